@@ -5,11 +5,14 @@ import sqlite3
 from contextlib import closing
 from datetime import date
 
+import odf.table
 import openpyxl
 import pandas
 import pytest
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
+from odf.opendocument import OpenDocumentSpreadsheet
 
 from nl2sql_kit import Engine, QueryError, UserError, read_table
 from nl2sql_kit.tables import limits
@@ -157,7 +160,57 @@ def test_a_sheet_reads_as_it_is_shown(tmp_path):
         read_table(tmp_path / "t.xlsx")
 
 
-@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.db"])
+SQUAD = [["Team", "Player", "Joined"], ["Foxes", "Ada", date(2024, 3, 1)], [None, "Bo", None], [None, "Cy", None]]
+
+
+def save_xlsx(path):
+    workbook = openpyxl.Workbook()
+    workbook.active["B3"].number_format = "0.0%"
+    sheet = workbook.create_sheet("Squad")
+    for row in [[], [], *([None, None, *row] for row in SQUAD)]:
+        sheet.append(row)
+    sheet.merge_cells("C4:C5")
+    workbook.save(path)
+
+
+def save_xls(path):
+    workbook = xlwt.Workbook()
+    workbook.add_sheet("Blank")
+    sheet = workbook.add_sheet("Squad", cell_overwrite_ok=True)
+    sheet.merge(3, 4, 2, 2)
+    for top, row in enumerate(SQUAD, start=2):
+        for left, cell in enumerate(row, start=2):
+            sheet.write(top, left, cell, xlwt.easyxf(num_format_str="yyyy-mm-dd" if isinstance(cell, date) else None))
+    workbook.save(path)
+
+
+def save_ods(path):
+    document, sheet = OpenDocumentSpreadsheet(), odf.table.Table(name="Squad")
+    margin = odf.table.TableRow(numberrowsrepeated=2)
+    margin.addElement(odf.table.TableCell())
+    sheet.addElement(margin)
+    for cells in SQUAD:
+        row = odf.table.TableRow()
+        row.addElement(odf.table.TableCell(numbercolumnsrepeated=2))
+        for cell in cells:
+            held = {"valuetype": "date", "datevalue": cell} if isinstance(cell, date) else {}
+            held |= {"valuetype": "string", "stringvalue": cell} if isinstance(cell, str) else {}
+            row.addElement(odf.table.TableCell(numberrowsspanned=2 if cell == "Foxes" else 1, **held))
+        sheet.addElement(row)
+    document.spreadsheet.addElement(odf.table.Table(name="Blank"))
+    document.spreadsheet.addElement(sheet)
+    document.save(path)
+
+
+@pytest.mark.parametrize(("name", "save"), [("t.xlsx", save_xlsx), ("t.xls", save_xls), ("t.ods", save_ods)])
+def test_a_workbook_with_a_blank_sheet_margins_and_a_merged_cell(tmp_path, name, save):
+    save(tmp_path / name)
+    table = read_table(tmp_path / name)
+    assert (table.id, list(table.header)) == ("Squad", SQUAD[0])
+    assert table.rows == [("Foxes", "Ada", "2024-03-01"), ("Foxes", "Bo", None), (None, "Cy", None)]
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.xls", "t.ods", "t.parquet", "t.db"])
 def test_a_damaged_file_is_named(tmp_path, name):
     (tmp_path / name).write_text("not what it claims to be")
     with pytest.raises(UserError, match=f"{name} cannot be read"):
