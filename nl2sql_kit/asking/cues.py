@@ -101,3 +101,5 @@ IDENTIFIER_TERMS = frozenset(terms("id no code ref reference key"))
 PERSON_TERMS = frozenset(
     terms("name person customer client employee student player patient member user author owner buyer supplier vendor")
 )
+# Headers that describe or place someone, and so never answer "who".
+TRAIT_TERMS = frozenset(terms("title role position job office city region status category type grade genre"))

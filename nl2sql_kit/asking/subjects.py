@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from nl2sql_kit.asking.cues import PERSON_TERMS
+from nl2sql_kit.asking.cues import PERSON_TERMS, TRAIT_TERMS
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.matching import header_terms
 
@@ -14,8 +14,10 @@ def person_column(proposed: int, taken: Collection[int], wording: Wording) -> in
         for index, column in enumerate(wording.columns)
         if index not in taken and PERSON_TERMS & header_terms(column.name)
     ]
-    holds_words = wording.columns[proposed].kind == "text" and not wording.is_identifier(proposed)
-    if not people or (proposed not in taken and (holds_words or proposed in people)):
+    column = wording.columns[proposed]
+    is_trait = header_terms(column.name) <= TRAIT_TERMS
+    may_hold_names = column.kind == "text" and not is_trait and not wording.is_identifier(proposed)
+    if not people or (proposed not in taken and (may_hold_names or proposed in people)):
         return proposed
     return min(people, key=lambda index: wording.columns[index].kind != "text")
 

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nl2sql_kit import Table
+from nl2sql_kit.asking.subjects import person_column
+from nl2sql_kit.asking.wording import Wording
 from support import HOSTILE, PLAYERS, query, write_lines
 
 FIRMS = Table(
@@ -95,6 +97,15 @@ def test_right_answers(assistant, table, question, answer):
 def test_a_percentage_is_read_on_the_columns_scale(assistant, tmp_path, content, bound, answer):
     (tmp_path / "shop.csv").write_text(content)
     assert assistant.ask(tmp_path / "shop.csv", f"Which product has a discount over {bound}?").answer == answer
+
+
+@pytest.mark.parametrize(
+    ("header", "chosen"),
+    [("Job Title", "Name"), ("Office", "Name"), ("Opponent", "Opponent"), ("Title Holder", "Title Holder")],
+)
+def test_who_is_never_answered_with_a_trait(header, chosen):
+    table = Table("t", ["Name", header], ["text"] * 2, [["Ana Roth", "Lead"]])
+    assert table.header[person_column(1, (), Wording("Who is it?", table))] == chosen
 
 
 def test_a_near_miss_is_resolved_and_said(assistant):
