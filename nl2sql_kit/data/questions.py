@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nl2sql_kit.data.jsonl import Records, parse_examples
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import read_json_lines, read_text
+from nl2sql_kit.files import read_json_lines, read_lines
 from nl2sql_kit.table import Example, Table
 
 
@@ -13,7 +13,7 @@ def question_records(path: Path) -> Records:
     """JSON Lines, or a .txt file with one question on each line."""
     if path.suffix.lower() != ".txt":
         return read_json_lines(path)
-    lines = enumerate(read_text(path).splitlines(), start=1)
+    lines = enumerate(read_lines(path), start=1)
     return [(f"{path}, line {number}", {"question": line.strip()}) for number, line in lines if line.strip()]
 
 

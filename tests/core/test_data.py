@@ -14,6 +14,7 @@ from nl2sql_kit.annotate.alignment import align
 from nl2sql_kit.data import perturbations
 from nl2sql_kit.data.download import wikisql_folder
 from nl2sql_kit.data.jsonl import write_split
+from nl2sql_kit.data.questions import read_questions
 from nl2sql_kit.data.readers import GeneratedReader, SampleReader, WikiSQLReader
 from nl2sql_kit.data.rephrasing import more_operators
 from support import PLAYERS, example, write_set
@@ -153,3 +154,9 @@ def test_check_data_passes_warns_and_fails(cli, tmp_path, tiny_config):
         1,
         {"alignment": "fail", "empty results": "warn", "length": "fail"} | overlap,
     )
+
+
+def test_a_pasted_line_separator_does_not_split_a_question(tmp_path):
+    (tmp_path / "q.txt").write_bytes("Who scored\u202812 points?\r\n\r\nWho scored 7?\r".encode())
+    examples = read_questions(tmp_path / "q.txt", {PLAYERS.id: PLAYERS}, labelled=False)
+    assert [each.question for each in examples] == ["Who scored\u202812 points?", "Who scored 7?"]
