@@ -63,7 +63,7 @@ class EpochFeatures:
         folder = cache_folder() / "features" / key[:32]
         folder.parent.mkdir(parents=True, exist_ok=True)
         datasets.disable_progress_bars()
-        with FileLock(f"{folder}.lock"):
+        with _lock(folder):
             if not folder.exists():
                 with atomic(folder) as scratch:
                     _dataset(encoder, augmented(corpus.train, augment, variation)).save_to_disk(scratch)
@@ -127,10 +127,15 @@ def _fingerprint(encoder: Encoder, corpus: Corpus) -> list[Any]:
     return [__version__, corpus.hashes["train"], source, sample]
 
 
+def _lock(folder: Path) -> FileLock:
+    # A lock file cannot be deleted safely, so folders share at most 256 of them.
+    return FileLock(folder.with_name(f"{folder.name[:2]}.lock"))
+
+
 def _prune(cache: Path) -> None:
     with suppress(OSError):  # another run is using or removing the same folder; a later epoch tries again
         for old in sorted(filter(Path.is_dir, cache.iterdir()), key=_age)[_EPOCHS_KEPT:]:
-            with FileLock(f"{old}.lock", blocking=False):
+            with _lock(old).acquire(blocking=False):
                 shutil.rmtree(old)
 
 
