@@ -12,7 +12,6 @@ from typing import Any
 import torch
 from accelerate import Accelerator, PartialState
 from accelerate.tracking import get_available_trackers
-from accelerate.utils import DistributedDataParallelKwargs
 from filelock import FileLock, Timeout
 
 from nl2sql_kit import __version__, registry
@@ -73,7 +72,6 @@ def new_accelerator(config: Config, folder: Path | None = None) -> Accelerator:
         mixed_precision="no",  # the encoder applies bf16 where it pays
         log_with=list(config.training.trackers) or None,
         project_dir=folder,
-        kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
     )
 
 
