@@ -64,6 +64,12 @@ def reported(folder):
     return {each["name"]: each for each in json.loads((folder / "out" / "report.json").read_text())["variants"]}
 
 
+def test_a_dry_run_lists_the_trials_and_writes_nothing(cli, study, tmp_path):
+    listed = cli(*study(seeds=[1, 2], variants={"frozen": {"encoder.freeze": True}}), "--dry-run").ok().out
+    assert (listed.count("base"), listed.count("frozen")) == (2, 2)
+    assert not (tmp_path / "out").exists()
+
+
 def test_decoders_share_a_training_and_nothing_is_redone(cli, study, tmp_path):
     command = study(
         seeds=[1, 2], variants={"frozen": {"encoder.freeze": True}}, grid={"decoder.name": ["greedy", "joint"]}

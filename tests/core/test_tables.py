@@ -145,6 +145,15 @@ def test_every_source_gives_the_same_table_and_stays_unchanged(tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_reading_options_reach_the_command(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("Name;Amount\nMüller;1.200\n", encoding="windows-1252")
+    command = ["execute", tmp_path / "t.csv", json.dumps(query(1, 0, [[0, 0, "müller"]]).to_json()), "--json"]
+    cli(*command).fails_with("--encoding")
+    command += ["--encoding", "windows-1252"]
+    cli(*command).fails_with("--decimal")
+    assert [cli(*command, "--decimal", mark).json["answer"] for mark in ("comma", "point")] == [[1200], [1.2]]
+
+
 def test_a_sheet_reads_as_it_is_shown(tmp_path):
     workbook = openpyxl.Workbook()
     workbook.active.append(["Code", "Share", "Day"])
