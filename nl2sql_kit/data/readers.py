@@ -55,7 +55,7 @@ class SampleReader(Reader):
         "ones.\nTo train a real model: nl2sql-kit init fast --out fast.json && nl2sql-kit train fast.json"
     )
 
-    def __init__(self, *, questions: Annotated[int, Field(ge=10, le=1_000_000)] = 2400) -> None:
+    def __init__(self, *, questions: Annotated[int, Field(ge=10, le=1_000_000)] = 2000) -> None:
         self.questions = questions
 
     def read(self, split: str) -> list[Example]:
