@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from nl2sql_kit.asking.answer import Ambiguous, Clause, Declined
 from nl2sql_kit.asking.cues import NEGATION, OPPOSITE
+from nl2sql_kit.asking.flags import marks_no_as_empty
 from nl2sql_kit.asking.numeric_values import quantity_clause
 from nl2sql_kit.asking.quantities import Quantity, without_cues
 from nl2sql_kit.asking.scope import beyond
@@ -20,9 +21,20 @@ from nl2sql_kit.query import LOWER_BOUNDS, ORDERINGS, UPPER_BOUNDS, Condition, O
 from nl2sql_kit.text import Span
 
 
-def read_conditions(candidate: Candidate, wording: Wording, quantities: list[Quantity]) -> list[Clause]:
-    proposed = list(zip(candidate.query.conditions, candidate.spans, strict=True))
-    clauses: list[Clause] = []
+def read_conditions(
+    candidate: Candidate, wording: Wording, quantities: list[Quantity], flags: list[Clause]
+) -> list[Clause]:
+    def is_flag(span: Span) -> bool:
+        return any(span.overlaps(flag.span) for flag in flags)
+
+    # A flag has no value in the question, so whatever the model took for one is something else.
+    flagged = {flag.condition.column for flag in flags}
+    proposed = [
+        (condition, span)
+        for condition, span in zip(candidate.query.conditions, candidate.spans, strict=True)
+        if not (condition.column in flagged or is_flag(span) or (flags and NEGATION.match(span.cut(wording.plain))))
+    ]
+    clauses = list(flags)
 
     def is_free(span: Span) -> bool:
         return not any(span.overlaps(clause.span) for clause in clauses)
@@ -41,7 +53,7 @@ def read_conditions(candidate: Candidate, wording: Wording, quantities: list[Qua
             shared = clauses[-1].condition.column if quantity.closes_range and clauses else None
             clauses.append(quantity_clause(quantity, proposal, shared, wording))
     for name in unknown_names(wording):
-        if any(name.overlaps(quantity.span) for quantity in quantities):
+        if is_flag(name) or any(name.overlaps(quantity.span) for quantity in quantities):
             continue
         if partly := next((clause for clause in clauses if clause.span.overlaps(name)), None):
             whole = Span(min(name.start, partly.span.start), max(name.end, partly.span.end))
@@ -108,6 +120,9 @@ def _checked(clauses: list[Clause], wording: Wording) -> list[Clause]:
         written = clause.span.cut(wording.question)
         if not clause.in_table and written.lower() in MONTHS:
             raise Ambiguous(f'"{written}" has no year. Write it as in "{written} 2024".')
+        column, operator, _ = clause.condition
+        if operator == Operator.NOT_EQUAL and marks_no_as_empty(wording.columns[column]):
+            raise beyond("a test for empty cells")
     for group in ((Operator.EQUAL,), LOWER_BOUNDS, UPPER_BOUNDS):
         columns = [each.condition.column for each in clauses if each.condition.operator in group and each.in_table]
         if len(set(columns)) < len(columns):

@@ -103,3 +103,7 @@ PERSON_TERMS = frozenset(
 )
 # Headers that describe or place someone, and so never answer "who".
 TRAIT_TERMS = frozenset(terms("title role position job office city region status category type grade genre"))
+
+
+def is_aggregated(text: str) -> bool:
+    return any(cue.search(text) for cue in (TOTAL, AVERAGE, HOW_MANY, HOW_MUCH, SUPERLATIVE))

@@ -7,6 +7,7 @@ from nl2sql_kit.asking.answer import Ambiguous, Clause, Declined
 from nl2sql_kit.asking.cues import IDENTIFIER_TERMS
 from nl2sql_kit.asking.quantities import SCALES, Quantity
 from nl2sql_kit.asking.text_values import text_clause
+from nl2sql_kit.asking.units import conversion
 from nl2sql_kit.asking.wording import Mention, Wording
 from nl2sql_kit.column import Column
 from nl2sql_kit.matching import Closeness, header_terms, terms
@@ -30,7 +31,7 @@ def quantity_clause(quantity: Quantity, proposal: Condition | None, shared: int 
     operator = _operator_for(quantity, proposal, column, wording)
     if column.kind == "number" and quantity.number is not None:
         as_fraction = _is_percent_of_fractions(quantity, index, wording)
-        number = round(quantity.number * (0.01 if as_fraction else _factor(quantity.scale, column)), 10)
+        number = round(quantity.number * (0.01 if as_fraction else _factor(quantity, column)), 10)
         absent = operator == Operator.EQUAL and number not in column.numbers
         note = f'{written} is not in the column "{column.name}".' if absent else ""
         return Clause(Condition(index, operator, tidy(number)), quantity.span, note)
@@ -39,12 +40,14 @@ def quantity_clause(quantity: Quantity, proposal: Condition | None, shared: int 
     return Clause(Condition(index, operator, written), quantity.span)
 
 
-def _factor(scale: str, column: Column) -> float:
+def _factor(quantity: Quantity, column: Column) -> float:
+    scale, to_unit = quantity.scale, conversion(quantity.unit, column.name) or 1
     if not scale or scale in terms(column.name):  # a column of "Viewers (millions)" is already scaled
-        return 1
+        return to_unit
     cells: Any = column.comparable
-    is_metres = scale == "m" and not (cells >= 100_000).any()
-    return 1 if is_metres else SCALES[scale]
+    if scale == "m":  # metres, unless the column's numbers are large enough for millions
+        return SCALES[scale] if (cells >= 100_000).any() else to_unit
+    return SCALES[scale] * to_unit
 
 
 def _is_percent_of_fractions(quantity: Quantity, index: int, wording: Wording) -> bool:
@@ -106,12 +109,14 @@ def _column_for(quantity: Quantity, proposal: Condition | None, wording: Wording
     proposed, fitting = [proposal.column] if proposal else [], list(filter(fits, range(len(columns))))
     dated = [index for index in fitting if columns[index].kind == "date" or columns[index].has_ambiguous_dates]
     spanning = [index for index in fitting if _spans(columns[index], quantity.number)]
+    measuring = [index for index in fitting if conversion(quantity.unit, columns[index].name)]
     # From the surest evidence to the weakest. Within each, the model's choice comes first.
     for options in (
         [index for index in beside if fits(index)],
         [index for index in implied if fits(index)],
         # Text that should have been numbers: the engine will name the cell that is in the way.
         [index for index in beside if columns[index].kind == "text" and _is_mostly_digits(columns[index])],
+        measuring if len(measuring) == 1 else [],
         [index for index in proposed if fits(index)],
         dated if len(dated) == 1 else [],
         spanning if len(spanning) == 1 else [],

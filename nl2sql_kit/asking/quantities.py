@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from nl2sql_kit.asking.cues import AFTER_VALUE, BEFORE_VALUE, RANGE_MIDDLE, RANGE_OPENING
+from nl2sql_kit.asking.units import Unit, unit_after
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.dates import DATE_ORDERS, MONTHS, parse_period
 from nl2sql_kit.numerals import NUMBER_WORDS, parse_number
@@ -32,6 +34,7 @@ class Quantity:
     is_date: bool
     extent: Span  # the span with its cue
     scale: str = ""
+    unit: Unit | None = None
     operator: Operator | None = None  # None where the wording leaves it open
     closes_range: bool = False  # it shares the column of the quantity before it
 
@@ -46,16 +49,18 @@ def find_quantities(wording: Wording) -> list[Quantity]:
         span, number = Span(*match.span()), parse_number(match["number"])
         if number is not None and not any(span.overlaps(date) for date in dates):
             found.append(Quantity(span, number, False, span, match["scale"] or ""))
+    found = [replace(quantity, unit=unit_after(wording.question, quantity.span)) for quantity in found]
     found = [_with_cue(quantity, text) for quantity in sorted(found, key=lambda quantity: quantity.span)]
     for index, (low, high) in enumerate(zip(found, found[1:], strict=False)):  # noqa: RUF007 - `found` is changed
         opening = RANGE_OPENING.search(text, 0, low.span.start)
         if opening and RANGE_MIDDLE.fullmatch(text, low.span.end, high.span.start):
             operators = [Operator.AT_LEAST, Operator.AT_MOST]
             scale = low.scale or (high.scale if (low.number or 0) < (high.number or 0) else "")  # "2 and 5 million"
-            if scale == high.scale and (low.number or 0) > (high.number or low.number or 0):
+            unit = low.unit or high.unit
+            if (scale, unit) == (high.scale, high.unit) and (low.number or 0) > (high.number or low.number or 0):
                 operators.reverse()
             extent = Span(opening.start(), high.span.end)
-            found[index] = replace(low, operator=operators[0], extent=extent, scale=scale)
+            found[index] = replace(low, operator=operators[0], extent=extent, scale=scale, unit=unit)
             found[index + 1] = replace(high, operator=operators[1], extent=extent, closes_range=True)
     # "Which one" and the like are not numbers.
     return [each for each in found if each.operator is not None or each.span.cut(text) != "one"]
@@ -65,6 +70,18 @@ def has_compound_number(text: str, quantities: list[Quantity]) -> bool:
     """As in "two hundred and fifty", which would be misread as two numbers. The "and" of a range is another."""
     second_halves = {quantity.span.start for quantity in quantities if quantity.closes_range}
     return any(match.end("joined") + 1 not in second_halves for match in _COMPOUND.finditer(text))
+
+
+def has_mixed_units(text: str, quantities: list[Quantity]) -> bool:
+    """As in "1 hour 30 minutes", which would be misread as two conditions."""
+    return any(
+        first.unit
+        and second.unit
+        and first.unit.measures == second.unit.measures
+        and not second.closes_range
+        and re.fullmatch(r" ?\S*(?: and)? ?", text[first.span.end : second.span.start])
+        for first, second in pairwise(quantities)
+    )
 
 
 def _dates(wording: Wording) -> Iterator[Span]:
@@ -93,6 +110,8 @@ def _with_cue(quantity: Quantity, text: str) -> Quantity:
     for operator, pattern in BEFORE_VALUE:
         if cue := pattern.search(before):
             return replace(quantity, operator=operator, extent=Span(cue.start(), end))
+    if quantity.unit and (cue := re.search(r"\bwithin $", before)):  # but "within 2024" is no bound
+        return replace(quantity, operator=Operator.AT_MOST, extent=Span(cue.start(), end))
     if cue := re.search(r"\b(?:\w+er|more \w+|less \w+) than $", before):  # "faster than": the model knows which way
         return replace(quantity, extent=Span(cue.start(), end)) if "other" not in cue[0] else quantity
     return quantity

@@ -3,9 +3,9 @@
 import re
 from itertools import pairwise
 
-from nl2sql_kit.asking.answer import Declined
-from nl2sql_kit.asking.cues import AVERAGE, HOW_MANY, HOW_MUCH, SUPERLATIVE, TOTAL
-from nl2sql_kit.asking.quantities import Quantity, has_compound_number, without_cues
+from nl2sql_kit.asking.answer import Clause, Declined
+from nl2sql_kit.asking.cues import AVERAGE, SUPERLATIVE, is_aggregated
+from nl2sql_kit.asking.quantities import Quantity, has_compound_number, has_mixed_units, without_cues
 from nl2sql_kit.asking.wording import Wording
 
 _ORDINAL = r"(?:second|third|fourth|fifth|next|\d+(?:nd|rd|th))"
@@ -23,7 +23,7 @@ _BEYOND = {
     "a comparison between rows": r"\b(?:the same|compare\w*|versus|vs|than|most (?:common|frequent|popular|often))\b",
     "alternatives joined by OR": r"\b(?:or|either|neither|nor)\b",
     "a search inside cells": r"\b(?:(?:start|begin|end)(?:s|ing)? with|contain(?:s|ing)?)\b",
-    "a test for empty cells": r"\b(?:missing|blank|empty|(?:has|have|with) no)\b",
+    "a test for empty cells": r"\b(?:missing|blank|empty|(?:has|have|had|with) no)\b|\b(?:no|without) \0",
     "today's date": r"\b(?:today|yesterday|tomorrow|ago|(?:last|this|next|past) (?:week|month|quarter|year))\b",
     "several columns": r"\b(?:all (?:the )?(?:columns|details|information)|everything about|details (?:of|for|about)"
     r"|and (?:what|when|where|who|which|how))\b",
@@ -33,9 +33,12 @@ _BEYOND = {
 }
 
 
-def check_scope(wording: Wording, quantities: list[Quantity]) -> None:
+def check_scope(wording: Wording, quantities: list[Quantity], flags: list[Clause]) -> None:
     """Decline, with the reason, unless the query language can say what the question asks."""
-    text = without_cues(wording.plain, quantities).replace("other than", "other_than").strip()
+    text = without_cues(wording.plain, quantities)
+    for start, end in (flag.span for flag in flags):
+        text = text[:start] + "_" * (end - start) + text[end:]
+    text = text.replace("other than", "other_than").strip()
     for need, pattern in _BEYOND.items():
         if re.search(pattern, text):
             raise beyond(need)
@@ -48,10 +51,14 @@ def check_scope(wording: Wording, quantities: list[Quantity]) -> None:
         raise Declined(f'"{stray[0]}" needs a number or a full date after it, such as 1,000 or 3 May 2011.')
     if has_compound_number(wording.plain, quantities):
         raise Declined("A long number is spelled out in words. Write it in digits.")
+    if has_mixed_units(wording.plain, quantities):
+        raise Declined("It mixes two units in one amount. Write it in one, as in 90 minutes.")
+    if decade := re.search(r"\b(\d{3})0'?s\b", wording.plain):
+        raise Declined(f'Write "{decade[0]}" as a range, as in "between {decade[1]}0 and {decade[1]}9".')
     if len(SUPERLATIVE.findall(text)) + len(AVERAGE.findall(text)) > 1:
         raise beyond("more than one aggregate")
 
-    tested = {value.column for value in wording.values}
+    tested = {value.column for value in wording.values} | {flag.condition.column for flag in flags}
 
     def has_value(position: int) -> bool:
         return any(0 <= quantity.extent.start - position <= len(" of the ") for quantity in quantities)
@@ -62,7 +69,7 @@ def check_scope(wording: Wording, quantities: list[Quantity]) -> None:
         )
         if joined and not {first.column, second.column} & tested and not has_value(second.span.end):
             raise beyond("several columns")
-    aggregated = any(cue.search(text) for cue in (TOTAL, AVERAGE, HOW_MANY, HOW_MUCH, SUPERLATIVE))
+    aggregated = is_aggregated(text)
     for by in re.finditer(r"\bby (?=(month|year|week|day|quarter)\b)?", wording.plain):
         mention = wording.mention_after(by.end(), skipping="")
         ends = mention is not None and not wording.plain[mention.span.end :].strip(" ?.!")

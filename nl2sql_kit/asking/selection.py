@@ -6,6 +6,7 @@ import numpy as np
 
 from nl2sql_kit.asking import cues
 from nl2sql_kit.asking.answer import Selection
+from nl2sql_kit.asking.flags import yes_cell
 from nl2sql_kit.asking.scope import beyond
 from nl2sql_kit.asking.subjects import naming_column, person_column
 from nl2sql_kit.asking.superlatives import superlative
@@ -28,6 +29,9 @@ class Selector:
 
     def select(self, proposal: Query, conditions: Conditions) -> Selection:
         wording, column = self.wording, proposal.select_column
+        tested = {condition.column for condition in conditions}
+        if column in tested and self._is_flag(column):
+            column = naming_column(column, tested, wording)
         if cue := cues.SUPERLATIVE.search(self.text):
             return superlative(cue, Query(column, Aggregate.NONE, conditions), wording, self.engine)
         if cue := cues.AVERAGE.search(self.text):
@@ -50,11 +54,14 @@ class Selector:
             return self._amount(column, conditions)
         return Selection(Query(column, Aggregate.NONE, conditions))
 
+    def _is_flag(self, column: int) -> bool:
+        return yes_cell(self.columns[column]) is not None
+
     def _asked_for(self, proposed: int, conditions: Conditions) -> int:
         """The model's column, unless "which ..." names another or "how old" points to one."""
         if measure := re.match(r"how (\w+)", self.text):
             return _preferring(proposed, self.wording.implied_columns(measure[1]))
-        fixed = {each.column for each in conditions if each.operator == Operator.EQUAL}
+        fixed = {each.column for each in conditions if each.operator == Operator.EQUAL or self._is_flag(each.column)}
         is_named = any(mention.column == proposed for mention in self.wording.mentions) and proposed not in fixed
         if re.match(r"who\b", self.text) and not is_named:
             return person_column(proposed, fixed, self.wording)
@@ -83,7 +90,7 @@ class Selector:
 
     def _how_many(self, cue: re.Match[str], proposal: Query, conditions: Conditions) -> Selection:
         wording, named = self.wording, self.wording.mention_after(cue.end())
-        if named and wording.is_amount(named):
+        if named and wording.is_amount(named) and not self._is_flag(named.column):
             return self._amount(wording.number_column(cue.end(), named.column), conditions)
         tested = {condition.column for condition in conditions}
         amounts = [

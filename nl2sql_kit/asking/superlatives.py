@@ -8,9 +8,10 @@ import numpy as np
 from nl2sql_kit.asking import cues
 from nl2sql_kit.asking.answer import Declined, Selection
 from nl2sql_kit.asking.scope import beyond
-from nl2sql_kit.asking.subjects import person_column
+from nl2sql_kit.asking.subjects import naming_column, person_column
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.engine import Engine
+from nl2sql_kit.matching import STOP_TERMS, header_terms, terms
 from nl2sql_kit.query import Aggregate, Condition, Operator, Query
 
 _ASKS_FOR_A_ROW = re.compile(r"\b(?:who|whose|which|when|where)\b|^what (?!is|was)|^(?:list|name)\b")
@@ -31,6 +32,8 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
     following = wording.mention_after(cue.end())  # "the cheapest flight"
     named = [each for each in wording.mentions if each.span.end <= cue.start() or each == following]
     subjects = [mention.column for mention in named if mention.column not in taken]
+    if not subjects and _speaks_of_rows(cue, wording):
+        subjects = [naming_column(proposal.select_column, taken, wording)]
     asks_when = column.kind == "date" and asks_for_row and asks_for_row[0] == "when"
     if asks_when or not (asks_for_row or subjects):
         return Selection(extreme)
@@ -50,6 +53,16 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
     note = f'The {"highest" if highest else "lowest"} "{column.name}" in any one row is {value}.'
     cells = wording.columns[subject].codes[engine.rows(conditions)]
     return Selection(query, note, doubtful=len(np.unique(cells)) < len(cells))  # then a total may have been meant
+
+
+def _speaks_of_rows(cue: re.Match[str], wording: Wording) -> bool:
+    """As in "which film" and "the longest film", of a table called films."""
+    nouns = [
+        re.match(r"(?:which|what) (\w+)", cue.string),
+        re.match(r" (\w+)(?:\W*$| (?:in|by|from|of|with) )", cue.string[cue.end() :]),
+    ]
+    own = header_terms(wording.table.id) - STOP_TERMS
+    return any(noun and own.intersection(terms(noun[1])) for noun in nouns)
 
 
 def _ranked_column(cue: re.Match[str], proposed: int, asks_for_row: bool, wording: Wording) -> int:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from nl2sql_kit import Table
 from nl2sql_kit.asking.subjects import person_column
+from nl2sql_kit.asking.units import UNITS, conversion
 from nl2sql_kit.asking.wording import Wording
 from support import HOSTILE, PLAYERS, query, write_lines
 
@@ -32,6 +33,16 @@ TRIPS = Table(
         ["001", "Ana Roth", "Driver", "Cem Ilk", "Oslo", "Bern", 900],
         ["002", "Bea Holm", "Guide", "Cem Ilk", "Bern", "Oslo", 950],
         ["003", "Cem Ilk", "Driver", None, "Cork", "Bern", 700],
+    ],
+)
+FILMS = Table(
+    "films",
+    ["Title", "Streaming", "is_released", "Subtitles", "Vote", "Runtime (min)", "Awards", "Budget"],
+    ["text", "text", "real", "text", "text", "real", "real", "real"],
+    [
+        ["Night Ferry", "TRUE", 1, "Y", "Yes", 112, 1, 12],
+        ["Red Horizon", "FALSE", 1, None, "No", 141, 0, None],
+        ["Quiet Orchard", "True", 0, "Y", "No", 89, 1, 3],
     ],
 )
 
@@ -76,6 +87,23 @@ TRIPS = Table(
         (TRIPS, "Who is the manager of Ana Roth?", ["Cem Ilk"]),
         (TRIPS, "Who has the lowest miles?", ["Cem Ilk"]),
         (TRIPS, "Which drivers went over 800 miles?", ["Ana Roth"]),
+        (TRIPS, "Who went over 1,500 km?", ["Bea Holm"]),
+        (FILMS, "Which films are streaming?", ["Night Ferry", "Quiet Orchard"]),
+        (FILMS, "Which films are not streaming?", ["Red Horizon"]),
+        (FILMS, "Which titles have streaming = no?", ["Red Horizon"]),
+        (FILMS, "How many films are unreleased?", [1]),
+        (FILMS, "How many released films are streaming?", [1]),
+        (FILMS, "What is the average runtime with subtitles?", [100.5]),
+        (FILMS, "What is the vote for Red Horizon?", ["No"]),
+        (FILMS, "What was Red Horizon's vote?", ["No"]),
+        (FILMS, "Which titles have no awards?", ["Red Horizon"]),
+        (FILMS, "How many awards does Red Horizon have?", [0]),
+        (FILMS, "Which titles are longer than 2 hours?", ["Red Horizon"]),
+        (FILMS, "Which titles last between 1.5 and 2 hours?", ["Night Ferry"]),
+        (FILMS, "Which titles last between 100 minutes and 2h?", ["Night Ferry"]),
+        (FILMS, "Which titles finish within two hours?", ["Night Ferry", "Quiet Orchard"]),
+        (FILMS, "What is the longest film?", ["Red Horizon"]),
+        (FILMS, "What is the longest runtime?", [141]),
     ],
 )
 def test_right_answers(assistant, table, question, answer):
@@ -106,6 +134,23 @@ def test_a_percentage_is_read_on_the_columns_scale(assistant, tmp_path, content,
 def test_who_is_never_answered_with_a_trait(header, chosen):
     table = Table("t", ["Name", header], ["text"] * 2, [["Ana Roth", "Lead"]])
     assert table.header[person_column(1, (), Wording("Who is it?", table))] == chosen
+
+
+@pytest.mark.parametrize(
+    ("header", "factor"),
+    [
+        ("Runtime (min)", 60),
+        ("duration_min", 60),
+        ("Time [sec]", 3600),
+        ("Hours Spent", 1),
+        ("temp_min", None),
+        ("Day", None),
+        ("Hours per week", None),
+        ("Weight (kg)", None),
+    ],
+)
+def test_a_unit_is_converted_only_where_the_header_states_one(header, factor):
+    assert conversion(UNITS["hours"], header) == factor
 
 
 def test_a_near_miss_is_resolved_and_said(assistant):
@@ -145,6 +190,10 @@ def test_an_absent_value_gives_an_empty_answer_and_says_so(assistant, question, 
         (PLAYERS, "How many teams are there?", "distinct"),
         (PLAYERS, "What is the capital of France?", "Nothing in it"),
         (PLAYERS, "What is the salary of Bo Lind?", 'No column matches "salary"'),
+        (FILMS, "Which films do not have subtitles?", "empty cells"),
+        (FILMS, "Which films had no budget?", "empty cells"),
+        (FILMS, "Which films last over 1 hour 30 minutes?", "two units"),
+        (FIRMS, "Which firms were founded in the 1990s?", "between 1990 and 1999"),
         (FIRMS, "What city is Nord in?", '"Nord Paper", "Nord Steel"'),
         (
             Table("t", ["Name", "Date"], ["text"] * 2, [["Al", "01/02/2024"], ["Bo", "03/04/2024"]]),
@@ -159,7 +208,7 @@ def test_declined_questions(assistant, table, question, reason):
     assert reason in answer.reason
 
 
-WORDS = "who which how many total highest not other than between and at least 7 -3 2012 May".split()
+WORDS = "who which how many total highest not other than between and at least 7 -3 2012 May no unpaid hours".split()
 WORDS += "Red Foxes Ada Acme points team date ? ' \" $ İ 1e999 \x00".split()
 
 

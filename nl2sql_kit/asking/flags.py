@@ -1,0 +1,97 @@
+"""Conditions that name a column but no value: "paid invoices", "not in stock", "no rain"."""
+
+import re
+from collections.abc import Iterator
+
+from nl2sql_kit.asking.answer import Clause
+from nl2sql_kit.asking.cues import is_aggregated
+from nl2sql_kit.asking.wording import Mention, Wording
+from nl2sql_kit.column import MISSING, Column
+from nl2sql_kit.matching import header_terms, terms
+from nl2sql_kit.query import Condition, Operator, Value
+from nl2sql_kit.text import Span
+
+_SPELLINGS = (("yes", "no"), ("true", "false"), ("y", "n"))
+_MOST_CELLS = 20  # two words in any letter case, and marks for an empty cell
+# Goals may also be all 0 and 1, so numbers are a flag only under a header that reads as a state.
+_STATE = re.compile(r"(?:is|has|in) .*|(?:.* )?(?:\w{2,}[^e]ed|\w+(?:ive|able)|paid|sold|done)")
+_NONE_OF = re.compile(r"\b(?:no|without(?: an?y?)?|out of) $")
+_OPPOSITE_WORD = re.compile(r"\b(?:un|in|dis|non)-?(\w+)")
+_STATED = re.compile(r"(?: is| of| ?[=:])? ?\b(?:(?P<no>no|false)|yes|true)\b(?! \w+ than)")
+# @ stands for the column's name.
+_ASKS_FOR_IT = re.compile(r"(?:the|all|'s) @(?: of | for |\W*$)|@ (?:status|flag|column)\b|\b(?:whether|if) .*@")
+_ASKS_FOR_ONE_THING = re.compile(r"(?:what|how)(?:'s| is| was| did| does| has)\b")
+
+
+def yes_cell(column: Column) -> Value | None:
+    """What a column of yes and no holds for yes. None for any other column."""
+    if len(column.distinct) > _MOST_CELLS:
+        return None
+    if column.kind == "number":
+        words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+", column.name)).lower()
+        return 1 if column.numbers <= {0, 1, None} and _STATE.fullmatch(words) else None
+    held = column.spellings.keys() - MISSING
+    for yes, no in _SPELLINGS:
+        if held and held <= {yes, no} and held != {"n"}:  # alone, it may as well be north
+            return str(column.distinct[column.spellings[yes][0]]) if yes in held else yes
+    return None
+
+
+def flag_clauses(wording: Wording) -> list[Clause]:
+    """A "not" before one of these is applied later, as for any condition."""
+    clauses = list(_opposites(wording))
+    for mention in wording.mentions:
+        clause = _flag(mention, wording) or _zero(mention, wording)
+        if clause and not any(clause.span.overlaps(other.span) for other in clauses):
+            clauses.append(clause)
+    return clauses
+
+
+def _opposites(wording: Wording) -> Iterator[Clause]:
+    """As in "unpaid", for the column Paid."""
+    for word in _OPPOSITE_WORD.finditer(wording.plain):
+        for index, column in enumerate(wording.columns):
+            if header_terms(column.name) == set(terms(word[1])) and (yes := yes_cell(column)) is not None:
+                yield Clause(Condition(index, Operator.NOT_EQUAL, yes), Span(*word.span()))
+                break
+
+
+def _flag(mention: Mention, wording: Wording) -> Clause | None:
+    column, (start, end) = wording.columns[mention.column], mention.span
+    if mention.share < 1 or (yes := yes_cell(column)) is None:
+        return None
+    before, after = wording.question[:start].lower(), wording.question[end:].lower()
+    is_no = False
+    if stated := _STATED.match(after):
+        is_no, end = bool(stated["no"]), end + stated.end()
+    elif none := _NONE_OF.search(before):
+        is_no, start = True, none.start()
+    elif (
+        _is_asked_for(mention, wording)
+        or any(value.column == mention.column for value in wording.values)
+        or (column.kind == "number" and re.match(r"\D{0,20}\b[01]\b", after))
+    ):
+        return None
+    return Clause(Condition(mention.column, Operator.NOT_EQUAL if is_no else Operator.EQUAL, yes), Span(start, end))
+
+
+def _is_asked_for(mention: Mention, wording: Wording) -> bool:
+    """As in "how did Ada vote", where yes or no is the answer."""
+    text, (start, end) = wording.plain, mention.span
+    if _ASKS_FOR_IT.search(f"{text[:start]}@{text[end:]}"):
+        return True
+    others = {each.column for each in wording.mentions} - {mention.column, *(each.column for each in wording.values)}
+    return bool(_ASKS_FOR_ONE_THING.match(text)) and not others and not is_aggregated(text)
+
+
+def _zero(mention: Mention, wording: Wording) -> Clause | None:
+    """Where cells are empty, "no rain" could mean those too, and is left to be declined."""
+    column, none = wording.columns[mention.column], _NONE_OF.search(wording.plain, 0, mention.span.start)
+    if none and column.kind == "number" and None not in column.numbers:
+        return Clause(Condition(mention.column, Operator.EQUAL, 0), Span(none.start(), mention.span.end))
+    return None
+
+
+def marks_no_as_empty(column: Column) -> bool:
+    """Whether the column says yes or nothing, so that no comparison can find its other rows."""
+    return yes_cell(column) is not None and None in column.stored and len(column.spellings.keys() - MISSING) == 1
