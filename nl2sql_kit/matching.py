@@ -140,6 +140,10 @@ class TableIndex:
         whole = [cell for index, cell in self._cells.get(key, ()) if index == column]
         return whole or [cell for index, cell in self._cells_containing(key) if index == column]
 
+    def cells_around(self, text: str, column: int) -> list[str]:
+        """The longer cells of a column that hold these words."""
+        return [cell for index, cell in self._cells_containing(" ".join(terms(text))) if index == column]
+
     def _cells_containing(self, key: str) -> Iterator[tuple[int, str]]:
         """Longer cells in which these terms occur in a row."""
         rarest = min((self._holders.get(term, []) for term in key.split()), key=len, default=[])

@@ -9,11 +9,11 @@ from typing import Any
 
 from nl2sql_kit.asking.answer import Alternative, Ambiguous, Answer, Clause, Declined, Selection
 from nl2sql_kit.asking.conditions import read_conditions
-from nl2sql_kit.asking.flags import flag_clauses
 from nl2sql_kit.asking.quantities import Quantity, find_quantities, without_cues
 from nl2sql_kit.asking.relevance import doubt_about
 from nl2sql_kit.asking.scope import check_scope
 from nl2sql_kit.asking.selection import Selector
+from nl2sql_kit.asking.valueless import valueless_clauses
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.components import Component
 from nl2sql_kit.data.jsonl import check_question
@@ -69,10 +69,10 @@ class Assistant:
 
     def _answer(self, example: Example, prediction: Prediction) -> Answer:
         wording, engine = Wording(example.question, example.table), engine_for(example.table)
-        quantities, flags = find_quantities(wording), flag_clauses(wording)
+        quantities, valueless = find_quantities(wording), valueless_clauses(wording)
         try:
-            check_scope(wording, quantities, flags)
-            best, *others = _readings(prediction, wording, quantities, flags, engine)
+            check_scope(wording, quantities, valueless)
+            best, *others = _readings(prediction, wording, quantities, valueless, engine)
             query = best.selection.query
             doubt = doubt_about(query, best.clauses, wording, self.predictor.model.encoder)
         except Declined as reason:
@@ -96,7 +96,7 @@ class Assistant:
 
 
 def _readings(
-    prediction: Prediction, wording: Wording, quantities: list[Quantity], flags: list[Clause], engine: Engine
+    prediction: Prediction, wording: Wording, quantities: list[Quantity], valueless: list[Clause], engine: Engine
 ) -> list[_Reading]:
     """The decoder's candidates, corrected, and merged where they then agree. The likeliest comes first."""
     selector = Selector(wording, without_cues(wording.plain, quantities), engine)
@@ -107,7 +107,7 @@ def _readings(
         if readings and candidate.probability < _NEGLIGIBLE:
             break
         try:
-            clauses = read_conditions(candidate, wording, quantities, flags)
+            clauses = read_conditions(candidate, wording, quantities, valueless)
             conditions = tuple(clause.condition for clause in clauses)
             key = (candidate.query.select_column, candidate.query.aggregate == Aggregate.COUNT, conditions)
             if key not in selections:

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from nl2sql_kit.asking.answer import Ambiguous, Clause, Declined
 from nl2sql_kit.asking.cues import NEGATION, OPPOSITE
-from nl2sql_kit.asking.flags import marks_no_as_empty
 from nl2sql_kit.asking.numeric_values import quantity_clause
 from nl2sql_kit.asking.quantities import Quantity, without_cues
 from nl2sql_kit.asking.scope import beyond
 from nl2sql_kit.asking.text_values import text_clause
 from nl2sql_kit.asking.unknown_names import unknown_names
+from nl2sql_kit.asking.valueless import marks_no_as_empty
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.dates import MONTHS
 from nl2sql_kit.decoders import Candidate
@@ -22,19 +22,21 @@ from nl2sql_kit.text import Span
 
 
 def read_conditions(
-    candidate: Candidate, wording: Wording, quantities: list[Quantity], flags: list[Clause]
+    candidate: Candidate, wording: Wording, quantities: list[Quantity], valueless: list[Clause]
 ) -> list[Clause]:
-    def is_flag(span: Span) -> bool:
-        return any(span.overlaps(flag.span) for flag in flags)
+    def is_valueless(span: Span) -> bool:
+        return any(span.overlaps(each.span) for each in valueless)
 
-    # A flag has no value in the question, so whatever the model took for one is something else.
-    flagged = {flag.condition.column for flag in flags}
+    # Where the question gives no value, whatever the model took for one is something else.
+    settled = {each.condition.column for each in valueless}
     proposed = [
         (condition, span)
         for condition, span in zip(candidate.query.conditions, candidate.spans, strict=True)
-        if not (condition.column in flagged or is_flag(span) or (flags and NEGATION.match(span.cut(wording.plain))))
+        if not (
+            condition.column in settled or is_valueless(span) or (valueless and NEGATION.match(span.cut(wording.plain)))
+        )
     ]
-    clauses = list(flags)
+    clauses = list(valueless)
 
     def is_free(span: Span) -> bool:
         return not any(span.overlaps(clause.span) for clause in clauses)
@@ -53,7 +55,7 @@ def read_conditions(
             shared = clauses[-1].condition.column if quantity.closes_range and clauses else None
             clauses.append(quantity_clause(quantity, proposal, shared, wording))
     for name in unknown_names(wording):
-        if is_flag(name) or any(name.overlaps(quantity.span) for quantity in quantities):
+        if is_valueless(name) or any(name.overlaps(quantity.span) for quantity in quantities):
             continue
         if partly := next((clause for clause in clauses if clause.span.overlaps(name)), None):
             whole = Span(min(name.start, partly.span.start), max(name.end, partly.span.end))

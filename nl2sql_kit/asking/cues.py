@@ -96,7 +96,9 @@ CUE_TERMS = frozenset(
     )
 )
 # Headers that hold a quantity of whatever their row is about, and headers that only number their rows.
-AMOUNT_TERMS = frozenset(terms("quantity qty units count stock population attendance crowd headcount capacity"))
+AMOUNT_TERMS = frozenset(
+    terms("quantity qty units count stock population attendance attendees participants crowd headcount capacity")
+)
 IDENTIFIER_TERMS = frozenset(terms("id no code ref reference key"))
 PERSON_TERMS = frozenset(
     terms("name person customer client employee student player patient member user author owner buyer supplier vendor")

@@ -5,9 +5,9 @@ from typing import Any
 
 from nl2sql_kit.asking.answer import Ambiguous, Clause, Declined
 from nl2sql_kit.asking.cues import IDENTIFIER_TERMS
-from nl2sql_kit.asking.quantities import SCALES, Quantity
+from nl2sql_kit.asking.quantities import Quantity
 from nl2sql_kit.asking.text_values import text_clause
-from nl2sql_kit.asking.units import conversion
+from nl2sql_kit.asking.units import SCALES, conversion, scale_of
 from nl2sql_kit.asking.wording import Mention, Wording
 from nl2sql_kit.column import Column
 from nl2sql_kit.matching import Closeness, header_terms, terms
@@ -41,13 +41,21 @@ def quantity_clause(quantity: Quantity, proposal: Condition | None, shared: int 
 
 
 def _factor(quantity: Quantity, column: Column) -> float:
-    scale, to_unit = quantity.scale, conversion(quantity.unit, column.name) or 1
-    if not scale or scale in terms(column.name):  # a column of "Viewers (millions)" is already scaled
+    """From the question's scale and unit to the column's."""
+    scale, held, to_unit = quantity.scale, scale_of(column.name), conversion(quantity.unit, column.name) or 1
+    if not scale and held == 1:
         return to_unit
     cells: Any = column.comparable
-    if scale == "m":  # metres, unless the column's numbers are large enough for millions
-        return SCALES[scale] if (cells >= 100_000).any() else to_unit
-    return SCALES[scale] * to_unit
+    sizes = abs(cells[abs(cells) > 0])
+    low, high = (sizes.min(), sizes.max()) if len(sizes) else (1, 1)
+    if not scale:  # 30 is in millions already, but 500,000 is not: take the reading that is nearer to the cells
+        number = abs(quantity.number or 0)
+        return to_unit / held if number > high and number * number > low * high * held else to_unit
+    # Beside small cells, "m" is metres or the column's own millions. Either way, nothing is multiplied.
+    says_m = scale == "m" or (SCALES[scale] == SCALES["m"] and "m" in terms(column.name))
+    if says_m and held == 1 and high < 100_000:
+        return to_unit
+    return to_unit * SCALES[scale] / held
 
 
 def _is_percent_of_fractions(quantity: Quantity, index: int, wording: Wording) -> bool:

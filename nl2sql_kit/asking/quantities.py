@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from nl2sql_kit.asking.cues import AFTER_VALUE, BEFORE_VALUE, RANGE_MIDDLE, RANGE_OPENING
-from nl2sql_kit.asking.units import Unit, unit_after
+from nl2sql_kit.asking.units import SCALES, Unit, unit_after
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.dates import DATE_ORDERS, MONTHS, parse_period
 from nl2sql_kit.numerals import NUMBER_WORDS, parse_number
 from nl2sql_kit.query import Operator
 from nl2sql_kit.text import Span
 
-SCALES = {"dozen": 12, "hundred": 100, "k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "billion": 1e9, "bn": 1e9}
 _WORD = "|".join(NUMBER_WORDS)
 _TENS = "|".join(word for word, number in NUMBER_WORDS.items() if number >= 20)
 _UNITS = "|".join(word for word, number in NUMBER_WORDS.items() if 0 < number < 10)

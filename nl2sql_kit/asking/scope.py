@@ -33,10 +33,10 @@ _BEYOND = {
 }
 
 
-def check_scope(wording: Wording, quantities: list[Quantity], flags: list[Clause]) -> None:
+def check_scope(wording: Wording, quantities: list[Quantity], valueless: list[Clause]) -> None:
     """Decline, with the reason, unless the query language can say what the question asks."""
     text = without_cues(wording.plain, quantities)
-    for start, end in (flag.span for flag in flags):
+    for start, end in (each.span for each in valueless):
         text = text[:start] + "_" * (end - start) + text[end:]
     text = text.replace("other than", "other_than").strip()
     for need, pattern in _BEYOND.items():
@@ -58,7 +58,7 @@ def check_scope(wording: Wording, quantities: list[Quantity], flags: list[Clause
     if len(SUPERLATIVE.findall(text)) + len(AVERAGE.findall(text)) > 1:
         raise beyond("more than one aggregate")
 
-    tested = {value.column for value in wording.values} | {flag.condition.column for flag in flags}
+    tested = {value.column for value in wording.values} | {each.condition.column for each in valueless}
 
     def has_value(position: int) -> bool:
         return any(0 <= quantity.extent.start - position <= len(" of the ") for quantity in quantities)

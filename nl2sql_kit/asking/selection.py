@@ -6,14 +6,14 @@ import numpy as np
 
 from nl2sql_kit.asking import cues
 from nl2sql_kit.asking.answer import Selection
-from nl2sql_kit.asking.flags import yes_cell
 from nl2sql_kit.asking.scope import beyond
 from nl2sql_kit.asking.subjects import naming_column, person_column
 from nl2sql_kit.asking.superlatives import superlative
+from nl2sql_kit.asking.valueless import yes_cell
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.engine import Engine
 from nl2sql_kit.matching import header_terms, terms
-from nl2sql_kit.query import Aggregate, Condition, Operator, Query
+from nl2sql_kit.query import ORDERINGS, Aggregate, Condition, Operator, Query
 
 Conditions = tuple[Condition, ...]
 
@@ -63,7 +63,8 @@ class Selector:
             return _preferring(proposed, self.wording.implied_columns(measure[1]))
         fixed = {each.column for each in conditions if each.operator == Operator.EQUAL or self._is_flag(each.column)}
         is_named = any(mention.column == proposed for mention in self.wording.mentions) and proposed not in fixed
-        if re.match(r"who\b", self.text) and not is_named:
+        is_compared = any(each.column == proposed and each.operator in ORDERINGS for each in conditions)
+        if re.match(r"who\b", self.text) and (is_compared or not is_named):
             return person_column(proposed, fixed, self.wording)
         opening = re.match(r"\W*(?:which|what(?:'s| is| are| was| were)?|list|show(?: me)?)\b", self.text)
         named = opening and self.wording.mention_after(opening.end(), skipping=r"(?:the|all|\W)*")

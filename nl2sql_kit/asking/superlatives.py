@@ -30,6 +30,8 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
 
     taken = {ranked, *(condition.column for condition in conditions)}
     following = wording.mention_after(cue.end())  # "the cheapest flight"
+    if following is None and cue[0] in ("most", "least"):
+        following = wording.mention_after(cue.end(), skipping=r" \w+ ")  # "the most populous country"
     named = [each for each in wording.mentions if each.span.end <= cue.start() or each == following]
     subjects = [mention.column for mention in named if mention.column not in taken]
     if not subjects and _speaks_of_rows(cue, wording):

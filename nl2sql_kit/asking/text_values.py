@@ -21,7 +21,8 @@ def text_clause(column: int, span: Span, wording: Wording) -> Clause:
         span = Span(span.start, span.end + sign.end())
     written, cells = span.cut(wording.question), wording.columns[column]
     if positions := cells.spellings.get(fold(written)):
-        return Clause(Condition(column, Operator.EQUAL, str(cells.distinct[positions[0]])), span)
+        condition = Condition(column, Operator.EQUAL, str(cells.distinct[positions[0]]))
+        return Clause(condition, span, _note_on_lists(written, column, wording))
     # "A-" is not a misspelling of "A+", nor "C#" of "C".
     signs = _signs(written)
     near = {fold(cell): cell for cell in index_for(wording.table).cells_like(written, column) if _signs(cell) == signs}
@@ -32,6 +33,14 @@ def text_clause(column: int, span: Span, wording: Wording) -> Clause:
         return Clause(Condition(column, Operator.EQUAL, cell), span, f'"{written}" was read as "{cell}".')
     note = f'"{written}" is not in the column "{cells.name}".'
     return Clause(Condition(column, Operator.EQUAL, written), span, note, in_table=False)
+
+
+def _note_on_lists(written: str, column: int, wording: Wording) -> str:
+    for cell in index_for(wording.table).cells_around(written, column):
+        items = re.split(r"\s*[,;|]\s*", fold(cell))
+        if len(items) > 1 and fold(written) in items:
+            return f'Only whole cells are compared, so cells such as "{cell}" do not count as "{written}".'
+    return ""
 
 
 def _directed(column: int, span: Span, wording: Wording) -> int:

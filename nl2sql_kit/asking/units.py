@@ -1,4 +1,4 @@
-"""Units of measure, so that "over 2 hours" can be compared with a column of minutes."""
+"""Units and scales, so that "over 2 hours" can be compared with a column of minutes."""
 
 import re
 from itertools import takewhile
@@ -44,6 +44,13 @@ UNITS = {
     for words, size in sizes.items()
     for word in words.split()
 }
+SCALES = {"dozen": 12, "hundred": 100, "k": 1e3, "thousand": 1e3, "m": 1e6, "mn": 1e6, "million": 1e6}
+SCALES |= {"bn": 1e9, "billion": 1e9, "trillion": 1e12}
+
+_HEADER_SCALE = re.compile(
+    r"\b(dozen|thousand|million|billion|trillion|mn|bn)s?\b|(?:[$£€¥₹]|\b(?:usd|eur|gbp)) ?(k|m)\b"
+    r"|\b(k)\)?$|(?<![\d,. ]) ?'?(000)s?\b"
+)
 _WORD = re.compile(r"[A-Za-z]+\b(?!/| per | an hour)")
 _RATIO = re.compile(r"/|\bper\b|[²³]|\bsq\b|\bsquare\b")
 # Elsewhere in a header, these are a minimum, an ordinal, a day of the month and the like.
@@ -64,6 +71,14 @@ def unit_of(header: str) -> Unit | None:
     words += [word for word in re.findall(r"\w+", header) if word not in _ONLY_IN_BRACKETS]
     words += re.findall(r"(?:duration|runtime|time|length|height|distance|elevation|weight|mass) (\w+)$", header)
     return None if _RATIO.search(header) else next(filter(None, map(UNITS.get, words)), None)
+
+
+def scale_of(header: str) -> float:
+    """As in "Viewers (millions)", "GDP ($bn)" and "Sales (000s)"."""
+    header = header.lower().replace("_", " ")
+    is_rate_or_kelvin = re.search(r"/|\bper\b|\btemp", header)
+    found = None if is_rate_or_kelvin else _HEADER_SCALE.search(header)
+    return SCALES.get(found[found.lastindex or 0], 1e3) if found else 1
 
 
 def conversion(asked: Unit | None, header: str) -> float | None:

@@ -65,6 +65,8 @@ FILMS = Table(
         (PLAYERS, "Which players have a team other than Red Foxes?", ["Bo Lind", "Dee Ōta"]),
         (PLAYERS, "Which players did not score more than 7 points?", ["Bo Lind", "Cy Marsh Jr."]),
         (PLAYERS, "Who scored -3 points?", ["Cy Marsh Jr."]),
+        (PLAYERS, "Who has negative points?", ["Cy Marsh Jr."]),
+        (PLAYERS, "Which Red Foxes player has positive points?", ["Ada Vale"]),
         (PLAYERS, "Which players had a crowd over 2k?", ["Bo Lind", "Dee Ōta"]),
         (PLAYERS, "Which players had a crowd under ten hundred?", ["Cy Marsh Jr."]),
         (PLAYERS, "Which players had a crowd between nine hundred and two thousand?", ["Ada Vale", "Cy Marsh Jr."]),
@@ -151,6 +153,35 @@ def test_who_is_never_answered_with_a_trait(header, chosen):
 )
 def test_a_unit_is_converted_only_where_the_header_states_one(header, factor):
     assert conversion(UNITS["hours"], header) == factor
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "bound", "number"),
+    [
+        ("Revenue (millions)", [0.4, 125], "30 million", 30),
+        ("Revenue (millions)", [0.4, 125], "30", 30),
+        ("Revenue (millions)", [0.4, 125], "200", 200),
+        ("Revenue (millions)", [0.4, 125], "500,000", 0.5),
+        ("Revenue (millions)", [0.4, 125], "1.5 billion", 1500),
+        ("Revenue ($bn)", [12, 4231], "1 trillion", 1000),
+        ("Revenue ($m)", [12, 4231], "500k", 0.5),
+        ("Revenue (m)", [12, 4231], "20 million", 20),
+        ("Revenue (000s)", [10, 900], "20,000", 20),
+        ("revenue_k", [10, 900], "20k", 20),
+        ("Revenue 2000", [10, 900], "20,000", 20_000),
+        ("Revenue per million", [10, 900], "20,000", 20_000),
+        ("Revenue", [10, 9_000_000], "2m", 2_000_000),
+    ],
+)
+def test_a_number_is_read_on_the_headers_scale(assistant, header, cells, bound, number):
+    table = Table("t", ["Firm", header], ["text", "real"], [["Alder", cells[0]], ["Birch", cells[1]]])
+    assert assistant.ask(table, f"Which firm has a revenue over {bound}?").query == query(0, 0, [[1, 1, number]])
+
+
+def test_an_item_of_a_listing_cell_is_pointed_out(assistant):
+    table = Table("t", ["Firm", "Sector"], ["text"] * 2, [["Alder", "Steel"], ["Birch", "Paper, Steel"]])
+    answer = assistant.ask(table, "Which firm has the sector Steel?")
+    assert answer.answer == ["Alder"] and '"Paper, Steel"' in answer.notes[0]
 
 
 def test_a_near_miss_is_resolved_and_said(assistant):

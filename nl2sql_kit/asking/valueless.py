@@ -1,4 +1,4 @@
-"""Conditions that name a column but no value: "paid invoices", "not in stock", "no rain"."""
+"""Conditions that name a column but no value: "paid invoices", "not in stock", "no rain", "negative growth"."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,8 @@ _MOST_CELLS = 20  # two words in any letter case, and marks for an empty cell
 # Goals may also be all 0 and 1, so numbers are a flag only under a header that reads as a state.
 _STATE = re.compile(r"(?:is|has|in) .*|(?:.* )?(?:\w{2,}[^e]ed|\w+(?:ive|able)|paid|sold|done)")
 _NONE_OF = re.compile(r"\b(?:no|without(?: an?y?)?|out of) $")
+_SIGN_BEFORE = re.compile(r"\b(negative|positive) $")
+_SIGN_AFTER = re.compile(r" (?:(?:is|was|are|were) )?(negative|positive)\W*$")
 _OPPOSITE_WORD = re.compile(r"\b(?:un|in|dis|non)-?(\w+)")
 _STATED = re.compile(r"(?: is| of| ?[=:])? ?\b(?:(?P<no>no|false)|yes|true)\b(?! \w+ than)")
 # @ stands for the column's name.
@@ -37,11 +39,11 @@ def yes_cell(column: Column) -> Value | None:
     return None
 
 
-def flag_clauses(wording: Wording) -> list[Clause]:
+def valueless_clauses(wording: Wording) -> list[Clause]:
     """A "not" before one of these is applied later, as for any condition."""
     clauses = list(_opposites(wording))
     for mention in wording.mentions:
-        clause = _flag(mention, wording) or _zero(mention, wording)
+        clause = _flag(mention, wording) or _zero(mention, wording) or _sign(mention, wording)
         if clause and not any(clause.span.overlaps(other.span) for other in clauses):
             clauses.append(clause)
     return clauses
@@ -90,6 +92,15 @@ def _zero(mention: Mention, wording: Wording) -> Clause | None:
     if none and column.kind == "number" and None not in column.numbers:
         return Clause(Condition(mention.column, Operator.EQUAL, 0), Span(none.start(), mention.span.end))
     return None
+
+
+def _sign(mention: Mention, wording: Wording) -> Clause | None:
+    start, end = mention.span
+    sign = _SIGN_BEFORE.search(wording.plain, 0, start) or _SIGN_AFTER.match(wording.plain, end)
+    if not sign or wording.columns[mention.column].kind != "number":
+        return None
+    operator = Operator.LESS if sign[1] == "negative" else Operator.GREATER
+    return Clause(Condition(mention.column, operator, 0), Span(min(start, sign.start()), max(end, sign.end())))
 
 
 def marks_no_as_empty(column: Column) -> bool:
