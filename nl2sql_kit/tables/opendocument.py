@@ -15,6 +15,8 @@ def merged_ranges(path: Path, name: str) -> Iterator[CellRange]:
         sheet, top = None, 0
         for event, element in iterparse(content, events=("start", "end")):
             if event == "start" and element.tag == f"{_TABLE}table":
+                if sheet == name:
+                    return  # later sheets need not be parsed
                 sheet, top = element.get(f"{_TABLE}name"), 0
             elif event == "end" and element.tag == f"{_TABLE}table-row":
                 if sheet == name:
