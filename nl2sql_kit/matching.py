@@ -138,11 +138,14 @@ class TableIndex:
         """The cells of a column that the text could stand for: all of one, or else a part of one."""
         key = " ".join(term if term in self._holders else self._corrected(term) or term for term in terms(text))
         whole = [cell for index, cell in self._cells.get(key, ()) if index == column]
-        return whole or [cell for index, cell in self._cells_containing(key) if index == column]
+        return whole or self._containing_in(column, key)
 
     def cells_around(self, text: str, column: int) -> list[str]:
         """The longer cells of a column that hold these words."""
-        return [cell for index, cell in self._cells_containing(" ".join(terms(text))) if index == column]
+        return self._containing_in(column, " ".join(terms(text)))
+
+    def _containing_in(self, column: int, key: str) -> list[str]:
+        return [cell for index, cell in self._cells_containing(key) if index == column]
 
     def _cells_containing(self, key: str) -> Iterator[tuple[int, str]]:
         """Longer cells in which these terms occur in a row."""

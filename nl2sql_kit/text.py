@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 # Han and kana are written without spaces, so each character is a word.
@@ -25,6 +26,14 @@ class Span(NamedTuple):
 
     def contains(self, other: "Span") -> bool:
         return self.start <= other.start and other.end <= self.end
+
+
+def blanked(text: str, spans: Iterable[Span], filler: str = "_") -> str:
+    """The text with these spans overwritten, so that every other character keeps its position."""
+    characters = list(text)
+    for start, end in spans:
+        characters[start:end] = filler * (end - start)
+    return "".join(characters)
 
 
 def word_spans(text: str) -> list[Span]:

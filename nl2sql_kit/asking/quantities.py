@@ -11,7 +11,7 @@ from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.dates import DATE_ORDERS, MONTHS, parse_period
 from nl2sql_kit.numerals import NUMBER_WORDS, parse_number
 from nl2sql_kit.query import Operator
-from nl2sql_kit.text import Span
+from nl2sql_kit.text import Span, blanked
 
 _WORD = "|".join(NUMBER_WORDS)
 _TENS = "|".join(word for word, number in NUMBER_WORDS.items() if number >= 20)
@@ -118,7 +118,6 @@ def _with_cue(quantity: Quantity, text: str) -> Quantity:
 
 def without_cues(text: str, quantities: list[Quantity]) -> str:
     """The text with each comparison's words blanked, so that "at least" is not taken for a superlative."""
-    for quantity in quantities:
-        for start, end in ((quantity.extent.start, quantity.span.start), (quantity.span.end, quantity.extent.end)):
-            text = text[:start] + "_" * (end - start) + text[end:]
-    return text
+    before = [Span(quantity.extent.start, quantity.span.start) for quantity in quantities]
+    after = [Span(quantity.span.end, quantity.extent.end) for quantity in quantities]
+    return blanked(text, before + after)

@@ -7,6 +7,7 @@ from nl2sql_kit.asking.answer import Clause, Declined
 from nl2sql_kit.asking.cues import AVERAGE, SUPERLATIVE, is_aggregated
 from nl2sql_kit.asking.quantities import Quantity, has_compound_number, has_mixed_units, without_cues
 from nl2sql_kit.asking.wording import Wording
+from nl2sql_kit.text import blanked
 
 _ORDINAL = r"(?:second|third|fourth|fifth|next|\d+(?:nd|rd|th))"
 _FEW = r"(?:\d+|two|three|four|five|ten)"
@@ -35,9 +36,7 @@ _BEYOND = {
 
 def check_scope(wording: Wording, quantities: list[Quantity], valueless: list[Clause]) -> None:
     """Decline, with the reason, unless the query language can say what the question asks."""
-    text = without_cues(wording.plain, quantities)
-    for start, end in (each.span for each in valueless):
-        text = text[:start] + "_" * (end - start) + text[end:]
+    text = blanked(without_cues(wording.plain, quantities), (each.span for each in valueless))
     text = text.replace("other than", "other_than").strip()
     for need, pattern in _BEYOND.items():
         if re.search(pattern, text):

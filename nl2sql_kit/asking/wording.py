@@ -17,7 +17,7 @@ from nl2sql_kit.matching import (
 )
 from nl2sql_kit.numerals import NUMBER_WORDS, parse_number
 from nl2sql_kit.table import Table
-from nl2sql_kit.text import Span, fold
+from nl2sql_kit.text import Span, blanked, fold
 
 _HIDDEN = "\0"
 _FUNCTION_WORDS = STOP_TERMS - {"name", "number", "total"}
@@ -55,11 +55,9 @@ class Wording:
     @cached_property
     def plain(self) -> str:
         """The question in lower case, with cells and headers hidden, so that a "Price per unit" is not a cue."""
-        characters = [each.lower() if len(each.lower()) == 1 else each for each in self.question.replace("’", "'")]
+        lower = "".join(each.lower() if len(each.lower()) == 1 else each for each in self.question.replace("’", "'"))
         hidden = [each.span for each in self.mentions if each.share == 1 or " " in each.span.cut(self.question)]
-        for start, end in [*hidden, *(value.span for value in self.values)]:
-            characters[start:end] = _HIDDEN * (end - start)
-        return "".join(characters)
+        return blanked(lower, [*hidden, *(value.span for value in self.values)], _HIDDEN)
 
     def implied_columns(self, text: str) -> list[int]:
         """The columns of numbers or dates that words such as "older" or "cost" point to."""
