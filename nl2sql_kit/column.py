@@ -81,6 +81,12 @@ class Column:
         return np.array([cell or "" for cell in self.stored], dtype=np.str_)
 
     @cached_property
+    def is_mostly_digits(self) -> bool:
+        """Whether most of the first cells have no letters: scores, codes or numbers."""
+        sample = [str(cell) for cell in self.distinct[:50] if cell is not None]
+        return 2 * sum(not any(map(str.isalpha, cell)) for cell in sample) > len(sample)
+
+    @cached_property
     def has_times(self) -> bool:
         return self.kind == "date" and any(len(str(day)) > len("YYYY-MM-DD") for day in self.stored)
 

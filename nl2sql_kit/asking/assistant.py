@@ -30,6 +30,7 @@ from nl2sql_kit.tables import read_table
 UNSURE_BELOW = 0.7
 _DOUBTFUL = 0.5  # the most that a reading with a known weakness may claim
 _CANDIDATES, _ALTERNATIVES = 30, 3
+_RANKING_DECODERS = ("joint", "consensus")
 _NEGLIGIBLE, _WORTH_SHOWING = 1e-4, 1e-3
 _LARGE_TABLE = 100_000  # cells
 
@@ -139,10 +140,10 @@ def load(
     decoder: str | None = None,
     precision: InferencePrecision = "auto",
 ) -> Assistant:
-    """Open a run folder. Its decoder is `joint` unless another is named, since `ask` weighs many candidates."""
+    """Open a run folder. `ask` weighs many candidates, so it uses `joint` in place of a decoder that gives one."""
     folder = Run(Path(run))
-    choice = (
-        Component(name=decoder) if decoder else Component.model_validate({"name": "joint", "alternatives": _CANDIDATES})
-    )
+    name = decoder or (own if (own := folder.config.decoder.name) in _RANKING_DECODERS else "joint")
+    options = {"alternatives": _CANDIDATES} if name in _RANKING_DECODERS else {}
+    choice = Component.model_validate({"name": name, **options})
     predictor = folder.predictor(decoder=choice, plugins=map(Path, plugins), precision=precision)
     return Assistant(predictor, folder.about["notice"])

@@ -102,7 +102,7 @@ def _column_for(quantity: Quantity, proposal: Condition | None, wording: Wording
         if columns[index].kind == "date" or columns[index].has_ambiguous_dates:
             return quantity.is_date
         if columns[index].kind == "text":  # a code
-            return quantity.operator not in ORDERINGS and (index in holding or _is_mostly_digits(columns[index]))
+            return quantity.operator not in ORDERINGS and (index in holding or columns[index].is_mostly_digits)
         # "Invoices over 1000" is not about invoice numbers.
         is_unlikely = quantity.operator in ORDERINGS and wording.is_identifier(index) and not speaks_of_numbering
         return columns[index].kind == "number" and quantity.number is not None and not is_unlikely
@@ -123,7 +123,7 @@ def _column_for(quantity: Quantity, proposal: Condition | None, wording: Wording
         [index for index in beside if fits(index)],
         [index for index in implied if fits(index)],
         # Text that should have been numbers: the engine will name the cell that is in the way.
-        [index for index in beside if columns[index].kind == "text" and _is_mostly_digits(columns[index])],
+        [index for index in beside if columns[index].kind == "text" and columns[index].is_mostly_digits],
         measuring if len(measuring) == 1 else [],
         [index for index in proposed if fits(index)],
         dated if len(dated) == 1 else [],
@@ -141,8 +141,3 @@ def _spans(column: Column, number: float | None) -> bool:
         return False
     cells: Any = column.comparable
     return bool((cells <= number).any() and (cells >= number).any())
-
-
-def _is_mostly_digits(column: Column) -> bool:
-    sample = [str(cell) for cell in column.distinct[:50] if cell is not None]
-    return 2 * sum(not any(map(str.isalpha, cell)) for cell in sample) > len(sample)

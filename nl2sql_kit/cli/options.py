@@ -23,7 +23,9 @@ TableFile = Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, xlsx, Parq
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 Plugins = Annotated[list[Path] | None, Option("--plugin", help="A Python file that registers components. It is run.")]
-DecoderName = Annotated[str | None, Option("--decoder", help="greedy, execution_guided, joint, or your own.")]
+DecoderName = Annotated[
+    str | None, Option("--decoder", help="greedy, execution_guided, joint, consensus, or your own.")
+]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a key of the config.")]
 Precision = Annotated[Literal["auto", "fp32", "bf16", "int8"], Option(help="auto is the quickest that the device has.")]
 Page = Annotated[Path | None, Option("--html", help="Also write the report as a page.")]

@@ -1,9 +1,9 @@
 """A decoder that ranks whole queries, with execution as evidence and a calibrated confidence."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import mul
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import torch
 from pydantic import Field, PositiveInt
@@ -20,23 +20,27 @@ from nl2sql_kit.query import Query
 from nl2sql_kit.scoring import condition_keys, judge_all
 from nl2sql_kit.table import Example
 
-_UNFITTED_PENALTIES = (2.0, 1.0, 1.0, 3.0)  # in nats, in the order of `Evidence`; also where fitting starts
 _UNFITTED_CALIBRATION = (1.0, 0.0)
 _PRIOR = 1.0  # pulls fitted values towards the unfitted ones, which matters when few questions are held out
+
+Ranking = list[tuple[float, Hypothesis]]  # each with its probability, the chosen one first
 
 
 @registry.decoder.register("joint")
 class JointDecoder(Decoder):
     """Searches whole queries and runs each conjunction. An empty result counts against a query, but never bars it."""
 
+    # The penalties, in nats, in the order of `Hypothesis.counts`. Fitting starts from these.
+    unfitted: ClassVar[Mapping[str, float]] = dict(zip(Evidence._fields, (2.0, 1.0, 1.0, 3.0), strict=True))
+
     def __init__(self, *, conditions: Annotated[int, Field(ge=4, le=16)] = 9, alternatives: PositiveInt = 4) -> None:
         self.conditions, self.alternatives = conditions, alternatives
-        self.penalties: Sequence[float] = _UNFITTED_PENALTIES
+        self.penalties: Sequence[float] = list(self.unfitted.values())
         self.calibration: Sequence[float] = _UNFITTED_CALIBRATION
 
     def decode(self, scorer: Scorer, engines: Sequence[Engine]) -> list[Prediction]:
         predictions = []
-        for hypotheses in search(scorer, engines, self.conditions):
+        for hypotheses in self._search(scorer, engines):
             ranked = self._ranked(hypotheses)
             candidates = [
                 Candidate(each.query, probability, tuple(option.span for option in each.options), _describe(each))
@@ -46,8 +50,11 @@ class JointDecoder(Decoder):
             predictions.append(Prediction(candidates, 1 / (1 + math.exp(-slope * _log_odds(ranked) - intercept))))
         return predictions
 
-    def _ranked(self, hypotheses: list[Hypothesis]) -> list[tuple[float, Hypothesis]]:
-        scores = [each.score - sum(map(mul, self.penalties, each.evidence)) for each in hypotheses]
+    def _search(self, scorer: Scorer, engines: Sequence[Engine]) -> Iterator[list[Hypothesis]]:
+        return search(scorer, engines, self.conditions)
+
+    def _ranked(self, hypotheses: list[Hypothesis]) -> Ranking:
+        scores = [each.score - sum(map(mul, self.penalties, each.counts)) for each in hypotheses]
         top = max(scores)
         weights = [math.exp(score - top) for score in scores]
         total = sum(weights)
@@ -57,30 +64,30 @@ class JointDecoder(Decoder):
         searched: list[list[Hypothesis]] = []
         examples: list[Example] = []
         for scorer, engines, golds in batches:
-            searched += search(scorer, engines, self.conditions)
+            searched += self._search(scorer, engines)
             examples += map(Example, scorer.questions, scorer.tables, golds)
-        self.penalties = _fit_penalties(searched, examples)
+        self.penalties = _fit_penalties(searched, examples, list(self.unfitted.values()))
         rankings = [self._ranked(hypotheses) for hypotheses in searched]
         verdicts = judge_all(examples, [ranked[0][1].query for ranked in rankings])
         self.calibration = _fit_calibration(list(map(_log_odds, rankings)), [verdict.ex for verdict in verdicts])
         return {
-            "penalties": dict(zip(Evidence._fields, self.penalties, strict=True)),
+            "penalties": dict(zip(self.unfitted, self.penalties, strict=True)),
             "calibration": dict(zip(("slope", "intercept"), self.calibration, strict=True)),
         }
 
     def load(self, fitted: dict[str, Any]) -> None:
-        self.penalties = [fitted["penalties"][name] for name in Evidence._fields]
+        self.penalties = [fitted["penalties"][name] for name in self.unfitted]
         self.calibration = fitted["calibration"]["slope"], fitted["calibration"]["intercept"]
 
 
-def _log_odds(ranked: list[tuple[float, Hypothesis]]) -> float:
+def _log_odds(ranked: Ranking) -> float:
     """Of the best query's answer: rivals that give the same answer are on its side."""
     key = ranked[0][1].answer_key
     doubt = sum(probability for probability, each in ranked if each.answer_key != key)
     return math.log((1 - doubt + 1e-4) / (doubt + 1e-4))
 
 
-def _fit_penalties(searched: list[list[Hypothesis]], examples: list[Example]) -> list[float]:
+def _fit_penalties(searched: list[list[Hypothesis]], examples: list[Example], start: list[float]) -> list[float]:
     """The penalties under which the gold select column and conditions are likeliest."""
 
     def key(query: Query) -> object:
@@ -97,13 +104,13 @@ def _fit_penalties(searched: list[list[Hypothesis]], examples: list[Example]) ->
     )
     reachable = right.any(-1)
     scores = padded([[each.score for each in found] for found in searched], IMPOSSIBLE)[reachable]
-    evidence = padded([[each.evidence for each in found] for found in searched])[reachable]
+    evidence = padded([[each.counts for each in found] for found in searched])[reachable]
     wrong = IMPOSSIBLE * (1 - right[reachable])  # [questions, hypotheses]
 
     def loss(penalties: Tensor) -> Tensor:
         return -((scores - evidence @ penalties).log_softmax(-1) + wrong).logsumexp(-1).sum()
 
-    return [max(penalty, 0.0) for penalty in _minimise(loss, _UNFITTED_PENALTIES)]
+    return [max(penalty, 0.0) for penalty in _minimise(loss, start)]
 
 
 def _fit_calibration(log_odds: list[float], right: list[bool]) -> list[float]:

@@ -33,6 +33,11 @@ class Hypothesis(NamedTuple):
     aggregate: int
     options: tuple[Option, ...]
     rows: int
+    more_evidence: tuple[int, ...] = ()  # what a decoder adds to the search's own
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return self.evidence + self.more_evidence
 
     @property
     def query(self) -> Query:

@@ -5,8 +5,8 @@ import math
 import pytest
 import torch
 
-from nl2sql_kit import Batch, Engine, Example, Scorer, UserError, registry
-from nl2sql_kit.decoders import ExecutionGuidedDecoder, GreedyDecoder, JointDecoder
+from nl2sql_kit import Batch, Engine, Example, Scorer, Table, UserError, registry
+from nl2sql_kit.decoders import ConsensusDecoder, ExecutionGuidedDecoder, GreedyDecoder, JointDecoder
 from nl2sql_kit.testing.common import StandInEncoder
 from support import PLAYERS, query
 
@@ -16,6 +16,7 @@ DECODERS = [
     ExecutionGuidedDecoder(beam_size=1),
     ExecutionGuidedDecoder(beam_size=50),
     JointDecoder(),
+    ConsensusDecoder(),
 ]
 LOW = -20.0
 
@@ -167,3 +168,62 @@ def test_joint_learns_its_penalties_and_confidence(gold, keeps_it):
     found = decode(decoder, scorer)
     assert (fitted["penalties"]["absent_values"] < 1, found.query) == (keeps_it, gold)
     assert found.confidence > 0.95
+
+
+GAMES = Table(
+    "games",
+    ["Home team", "Home team score", "Venue", "Crowd size"],
+    ["text", "text", "text", "real"],
+    [["Leeds", "12.7 (79)", "Elm Park", 900], ["York", "9.4 (58)", "Elm Park", 400], ["Hull", "3.1 (19)", "Dock", 70]],
+)
+AT_DOCK = {"number": {1: 0}, "conditions": [(2, 0, "Dock", 0)]}
+
+
+@pytest.mark.parametrize(
+    ("question", "scores", "expected"),
+    [
+        ("Home team score at Dock?", {"select": {0: 0, 1: -0.5}, **AT_DOCK}, query(1, 0, [[2, 0, "Dock"]])),
+        ("The crowd at Dock?", {"select": {0: 0, 3: -0.5}, **AT_DOCK}, query(3, 0, [[2, 0, "Dock"]])),
+        (
+            "Crowd size for York at Elm Park?",
+            {"select": {3: 0}, "number": {1: 0, 2: -0.5}, "conditions": [(0, 0, "York", -1), (2, 0, "Elm Park", 0)]},
+            query(3, 0, [[0, 0, "York"], [2, 0, "Elm Park"]]),
+        ),
+        (
+            "How many points at Dock?",
+            {"select": {1: 0}, "aggregate": {3: 0, 0: -0.5}, **AT_DOCK},
+            query(1, 0, [[2, 0, "Dock"]]),
+        ),
+    ],
+    ids=["header", "word", "cell", "figures"],
+)
+def test_consensus_lets_the_wording_settle_a_close_call(question, scores, expected):
+    scorer = stated(question, table=GAMES, **scores)
+    assert decode(JointDecoder(), scorer).query != expected
+    assert decode(ConsensusDecoder(), scorer).query == expected
+
+
+@pytest.mark.parametrize(("venue", "aggregate"), [("Dock", 4), ("Elm Park", 3)])
+def test_consensus_pools_aggregates_only_where_they_give_one_answer(venue, aggregate):
+    scorer = stated(
+        f"Total number of people at {venue}?",
+        select={3: 0},
+        aggregate={3: 0, 4: -0.2, 0: -0.3, 1: -0.4},
+        number={1: 0},
+        conditions=[(2, 0, venue, 0)],
+        table=GAMES,
+    )
+    found = decode(ConsensusDecoder(), scorer)
+    assert decode(JointDecoder(), scorer).query.aggregate == 3
+    assert found.query.aggregate == aggregate
+    assert (found.confidence > 0.5) == (venue == "Dock")
+    assert sorted(each.query.aggregate for each in found.candidates) == [0, 1, 3, 4]
+
+
+@pytest.mark.parametrize("column", [0, 3])
+def test_consensus_learns_how_much_the_wording_counts(column):
+    scorer = stated("The crowd at Dock?", select={0: 0, 3: -0.5}, table=GAMES, **AT_DOCK)
+    gold = query(column, 0, [[2, 0, "Dock"]])
+    decoder = ConsensusDecoder()
+    decoder.load(ConsensusDecoder().fit([(scorer, [Engine(GAMES)], [gold])] * 200))
+    assert decode(decoder, scorer).query == gold

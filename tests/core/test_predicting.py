@@ -19,7 +19,7 @@ SHORT = 80
 
 
 @pytest.mark.parametrize("precision", ["auto", "fp32"])
-@pytest.mark.parametrize("decoder", ["greedy", "execution_guided", "joint"])
+@pytest.mark.parametrize("decoder", ["greedy", "execution_guided", "joint", "consensus"])
 def test_a_prediction_depends_on_neither_batch_mates_nor_gold(sample_run, decoder, precision):
     predictor, examples = Run(sample_run).predictor(decoder=Component(name=decoder), precision=precision), DEV[:40]
     together = predictor.predict(examples)
@@ -70,7 +70,7 @@ def test_a_run_from_a_later_release_is_refused(cli, tmp_path, players_csv):
     cli("ask", tmp_path, players_csv, "Who?").fails_with("format version 2")
 
 
-@pytest.mark.parametrize("decoder", ["greedy", "execution_guided", "joint"])
+@pytest.mark.parametrize("decoder", ["greedy", "execution_guided", "joint", "consensus"])
 def test_columns_are_chosen_from_a_very_wide_table(sample_run, decoder):
     header = [*(f"Sensor {index} reading" for index in range(494)), *PLAYERS.header]
     table = Table("wide", header, ["real"] * 494 + list(PLAYERS.types), [[*range(494), *row] for row in PLAYERS.rows])

@@ -27,7 +27,7 @@ def test_built_in_encoders(name, tiny_bert):
     check_encoder(registry.encoder.get(name), model=str(tiny_bert))
 
 
-@pytest.mark.parametrize("name", ["greedy", "execution_guided", "joint"])
+@pytest.mark.parametrize("name", ["greedy", "execution_guided", "joint", "consensus"])
 def test_built_in_decoders(name):
     check_decoder(registry.decoder.get(name))
 

@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from nl2sql_kit import load
 from nl2sql_kit.config import load_config
 from nl2sql_kit.data.jsonl import write_split
 from nl2sql_kit.data.readers import SampleReader
@@ -241,9 +242,17 @@ def test_parts_mix(tiny_config, tiny_bert, tmp_path, encoder, first):
     run = Run(
         trained(tiny_config, tmp_path / "run", encoder={"name": encoder, "model": str(tiny_bert)}, **heads, **original)
     )
-    for decoder in ("greedy", "execution_guided", "joint"):
+    for decoder in ("greedy", "execution_guided", "joint", "consensus"):
         (prediction,) = run.predictor(decoder=Component(name=decoder)).predict([example("Who scored 7?")])
         assert max(prediction.query.columns) < len(PLAYERS.header) and 0 < prediction.confidence < 1
+
+
+def test_ask_keeps_what_a_ranking_decoder_fitted(tiny_config, tmp_path):
+    run = trained(tiny_config, tmp_path / "run", **{"decoder.name": "consensus", "training.held_out_share": 0.5})
+    fitted = json.loads((run / "decoder.json").read_text())["penalties"]
+    decoder = load(run).predictor.decoder
+    assert "unused_cells" in fitted and fitted != decoder.unfitted
+    assert decoder.penalties == list(fitted.values())
 
 
 def test_metrics_reach_tensorboard(tiny_config, tmp_path):
