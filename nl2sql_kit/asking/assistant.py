@@ -13,6 +13,7 @@ from nl2sql_kit.asking.quantities import Quantity, find_quantities, without_cues
 from nl2sql_kit.asking.relevance import doubt_about
 from nl2sql_kit.asking.scope import check_scope
 from nl2sql_kit.asking.selection import Selector
+from nl2sql_kit.asking.vagueness import check_nothing_is_left_out, check_precision
 from nl2sql_kit.asking.valueless import valueless_clauses
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.components import Component
@@ -31,7 +32,7 @@ UNSURE_BELOW = 0.7
 _DOUBTFUL = 0.5  # the most that a reading with a known weakness may claim
 _CANDIDATES, _ALTERNATIVES = 30, 3
 _RANKING_DECODERS = ("joint", "consensus")
-_NEGLIGIBLE, _WORTH_SHOWING = 1e-4, 1e-3
+_NEGLIGIBLE, _WORTH_SHOWING, _WORTH_ANSWERING = 1e-4, 1e-3, 1e-2
 _LARGE_TABLE = 100_000  # cells
 
 
@@ -73,7 +74,9 @@ class Assistant:
         quantities, valueless = find_quantities(wording), valueless_clauses(wording)
         try:
             check_scope(wording, quantities, valueless)
+            check_precision(wording, quantities)
             best, *others = _readings(prediction, wording, quantities, valueless, engine)
+            check_nothing_is_left_out(best.clauses, wording, quantities)
             query = best.selection.query
             doubt = doubt_about(query, best.clauses, wording, self.predictor.model.encoder)
         except Declined as reason:
@@ -124,7 +127,8 @@ def _readings(
         readings.setdefault(
             selections[key].query, _Reading(selections[key], clauses)
         ).probability += candidate.probability
-    if not readings:
+    # A reading that the model all but ruled out is no answer to the question that was refused.
+    if refusals and all(reading.probability < _WORTH_ANSWERING for reading in readings.values()):
         raise refusals[0]
     return sorted(readings.values(), key=lambda reading: -reading.probability)
 

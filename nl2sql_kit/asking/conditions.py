@@ -5,7 +5,7 @@ Every cell, number, date and unknown name in the question ends up in a condition
 
 from dataclasses import replace
 
-from nl2sql_kit.asking.answer import Ambiguous, Clause, Declined
+from nl2sql_kit.asking.answer import Clause, Declined
 from nl2sql_kit.asking.cues import NEGATION, OPPOSITE
 from nl2sql_kit.asking.numeric_values import quantity_clause
 from nl2sql_kit.asking.quantities import Quantity, without_cues
@@ -14,7 +14,6 @@ from nl2sql_kit.asking.text_values import text_clause
 from nl2sql_kit.asking.unknown_names import unknown_names
 from nl2sql_kit.asking.valueless import marks_no_as_empty
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.dates import MONTHS
 from nl2sql_kit.decoders import Candidate
 from nl2sql_kit.matching import Match
 from nl2sql_kit.query import LOWER_BOUNDS, ORDERINGS, UPPER_BOUNDS, Condition, Operator
@@ -119,9 +118,6 @@ def _negated(clauses: list[Clause], wording: Wording, quantities: list[Quantity]
 def _checked(clauses: list[Clause], wording: Wording) -> list[Clause]:
     clauses = list({clause.condition: clause for clause in clauses}.values())
     for clause in clauses:
-        written = clause.span.cut(wording.question)
-        if not clause.in_table and written.lower() in MONTHS:
-            raise Ambiguous(f'"{written}" has no year. Write it as in "{written} 2024".')
         column, operator, _ = clause.condition
         if operator == Operator.NOT_EQUAL and marks_no_as_empty(wording.columns[column]):
             raise beyond("a test for empty cells")

@@ -99,6 +99,7 @@ CUE_TERMS = frozenset(
 AMOUNT_TERMS = frozenset(
     terms("quantity qty units count stock population attendance attendees participants crowd headcount capacity")
 )
+RATE_TERMS = frozenset(terms("price rate fare rent salary wage weight"))  # unlike amounts, these do not add up
 IDENTIFIER_TERMS = frozenset(terms("id no code ref reference key"))
 PERSON_TERMS = frozenset(
     terms("name person customer client employee student player patient member user author owner buyer supplier vendor")

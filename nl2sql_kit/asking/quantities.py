@@ -8,7 +8,7 @@ from itertools import pairwise
 from nl2sql_kit.asking.cues import AFTER_VALUE, BEFORE_VALUE, RANGE_MIDDLE, RANGE_OPENING
 from nl2sql_kit.asking.units import SCALES, Unit, unit_after
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.dates import DATE_ORDERS, MONTHS, parse_period
+from nl2sql_kit.dates import DATE_ORDERS, MONTHS, PART_OF_YEAR, WEEKDAY, parse_period
 from nl2sql_kit.numerals import NUMBER_WORDS, parse_number
 from nl2sql_kit.query import Operator
 from nl2sql_kit.text import Span, blanked
@@ -23,7 +23,8 @@ _NUMBER = re.compile(
     rf"(?: ?(?P<scale>{'|'.join(SCALES)})\b)?(?: ?%|[a-z]*)"
 )
 _COMPOUND = re.compile(rf"\b(?:hundred|thousand|million)(?P<joined> and)? (?:{_WORD}|hundred|thousand|million)\b")
-_LONGEST_DATE = 7  # in terms, with a time of day
+_DATE_START = re.compile(rf"\d|(?:{'|'.join(MONTHS)}|{PART_OF_YEAR}|{WEEKDAY})\b")
+_LONGEST_DATE = 8  # in terms, with a weekday and a time
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def has_mixed_units(text: str, quantities: list[Quantity]) -> bool:
 def _dates(wording: Wording) -> Iterator[Span]:
     spans, end = wording.spans, 0
     for index, first in enumerate(spans):
-        if first.start < end or not (wording.plain[first.start].isdigit() or first.cut(wording.plain) in MONTHS):
+        if first.start < end or not _DATE_START.match(wording.plain, first.start):
             continue
         for last in reversed(spans[index : index + _LONGEST_DATE]):
             span = Span(first.start, last.end)
@@ -104,7 +105,7 @@ def _with_cue(quantity: Quantity, text: str) -> Quantity:
         if cue := pattern.match(text, end):
             return replace(quantity, operator=operator, extent=Span(start, cue.end()))
     # The column's name may stand between the cue and the value: "more goals than 5", "after the year 2000".
-    before = re.sub(r"(?:the |an? )?(?:\0+ (?:of )?|year |age )$", "", text[:start])
+    before = re.sub(r"(?:the |an? )?(?:\0+ (?:of )?|year |age )$|\bthe $", "", text[:start])
     before = re.sub(r"(\b(?:more|fewer|less|\w+er))( \0+)( than )$", r"\2\1\3", before)
     for operator, pattern in BEFORE_VALUE:
         if cue := pattern.search(before):

@@ -4,9 +4,10 @@ import re
 from itertools import pairwise
 
 from nl2sql_kit.asking.answer import Clause, Declined
-from nl2sql_kit.asking.cues import AVERAGE, SUPERLATIVE, is_aggregated
+from nl2sql_kit.asking.cues import AVERAGE, RATE_TERMS, SUPERLATIVE, is_aggregated
 from nl2sql_kit.asking.quantities import Quantity, has_compound_number, has_mixed_units, without_cues
 from nl2sql_kit.asking.wording import Wording
+from nl2sql_kit.matching import header_terms
 from nl2sql_kit.text import blanked
 
 _ORDINAL = r"(?:second|third|fourth|fifth|next|\d+(?:nd|rd|th))"
@@ -15,11 +16,12 @@ _BEYOND = {
     "grouping": r"\b(?:per|each|grouped|group by|broken down|breakdown|respectively|(?:for|in|of|by) every)\b",
     "a ranking": rf"\b(?:{_ORDINAL}[- ](?:\w+est|most|least|best|worst|last)|(?:top|bottom|first|last) {_FEW}"
     rf"|(?:the|which|what) {_FEW} (?:\S+ )?(?:\w+est|most|least|best|worst)|runner-up)\b"
-    r"|\bthe (?:first|last)\b|\b(?:first|last)[ ?.]*$"
+    r"|\bthe (?:first(?! quarter| half)|last)\b|\b(?:first|last)[ ?.]*$"
     r"|\b(?:fast|slow|rich|poor|busi|strong|weak|near|clos|f[au]rth|hott|cold|deep|wid)est\b",
     "sorting": r"\b(?:sort|sorted|ordered by|ranked by|alphabetical\w*|ascending|descending|in order of)\b|^rank\b",
     "arithmetic": r"\b(?:difference|ratio|percent(?:age)? of|what (?:percent\w*|share|fraction)|proportion|median"
-    r"|deviation|variance|correlat\w+|divided|multiplied|growth|trend|how (?:much|many) (?:more|less|fewer|\w+er))\b",
+    r"|deviation|variance|correlat\w+|divided|multiplied|twice|(?:half|double) (?:of )?the"
+    r"|growth|trend|how (?:much|many) (?:more|less|fewer|\w+er))\b",
     "distinct values": r"\b(?:distinct|unique|different(?! from)|duplicates?)\b",
     "a comparison between rows": r"\b(?:the same|compare\w*|versus|vs|than|most (?:common|frequent|popular|often))\b",
     "alternatives joined by OR": r"\b(?:or|either|neither|nor)\b",
@@ -56,6 +58,13 @@ def check_scope(wording: Wording, quantities: list[Quantity], valueless: list[Cl
         raise Declined(f'Write "{decade[0]}" as a range, as in "between {decade[1]}0 and {decade[1]}9".')
     if len(SUPERLATIVE.findall(text)) + len(AVERAGE.findall(text)) > 1:
         raise beyond("more than one aggregate")
+
+    # "The average monthly revenue" is of monthly sums, but a monthly salary is what one row holds.
+    periodic = re.search(r"\b(?:daily|weekly|monthly|quarterly|yearly|annual)\b", text)
+    if periodic and any(column.kind == "date" for column in wording.columns):
+        named = wording.mention_after(periodic.end())
+        if named and named.share == 1 and RATE_TERMS.isdisjoint(header_terms(wording.columns[named.column].name)):
+            raise beyond("grouping")
 
     tested = {value.column for value in wording.values} | {each.condition.column for each in valueless}
 

@@ -12,12 +12,11 @@ from nl2sql_kit.asking.superlatives import superlative
 from nl2sql_kit.asking.valueless import yes_cell
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.engine import Engine
-from nl2sql_kit.matching import header_terms, terms
+from nl2sql_kit.matching import header_terms
 from nl2sql_kit.query import ORDERINGS, Aggregate, Condition, Operator, Query
 
 Conditions = tuple[Condition, ...]
 
-_RATES = frozenset(terms("price rate fare salary wage weight"))  # "how much" lists these, but adds up other amounts
 _COLUMNS_TRIED = 20
 
 
@@ -45,7 +44,7 @@ class Selector:
             return Selection(Query(self._measured(cue, column), Aggregate.SUM, conditions))
         if cue := cues.HOW_MUCH.search(self.text):
             column = self._measured(cue, column)
-            adds_up = _RATES.isdisjoint(header_terms(self.columns[column].name))
+            adds_up = cues.RATE_TERMS.isdisjoint(header_terms(self.columns[column].name))
         else:
             column = self._asked_for(column, conditions)
             # Here "total" is a word of the header, but of several rows it still asks for one number.

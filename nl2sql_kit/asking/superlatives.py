@@ -28,6 +28,7 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
         highest = not highest  # by a date or a year, not by an age
     extreme = Query(ranked, Aggregate.MAX if highest else Aggregate.MIN, conditions)
 
+    before = cue.string[: cue.start()]
     taken = {ranked, *(condition.column for condition in conditions)}
     following = wording.mention_after(cue.end())  # "the cheapest flight"
     if following is None and cue[0] in ("most", "least"):
@@ -37,13 +38,17 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
     if not subjects and _speaks_of_rows(cue, wording):
         subjects = [naming_column(proposal.select_column, taken, wording)]
     asks_when = column.kind == "date" and asks_for_row and asks_for_row[0] == "when"
-    if asks_when or not (asks_for_row or subjects):
+    names_the_extreme = following and following.column == ranked and re.match("(?:list|name) the $", before)
+    if asks_when or names_the_extreme or not (asks_for_row or subjects):
         return Selection(extreme)
     if cues.TOTAL.search(cue.string):
         raise beyond("grouping")
     subject = subjects[0] if subjects else proposal.select_column
     if asks_for_row and asks_for_row[0] == "who" and not subjects:
         subject = person_column(subject, taken, wording)
+    names_no_row = subject in taken or wording.columns[subject].kind != "text"
+    if names_no_row and not subjects and re.match(r"(?:which|what) [a-z]+ (?:has|had|is|was) ", cue.string):
+        subject = naming_column(subject, taken, wording)  # "which book", where the column is Title
     if subject in taken:
         raise Declined("It is not clear which column it asks for. Name the column.")
 

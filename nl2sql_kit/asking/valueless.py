@@ -1,7 +1,8 @@
-"""Conditions that name a column but no value: "paid invoices", "not in stock", "no rain", "negative growth"."""
+"""Conditions that name a column but no value: "paid invoices", "no rain", "any goals", "negative growth"."""
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from nl2sql_kit.asking.answer import Clause
 from nl2sql_kit.asking.cues import is_aggregated
@@ -16,9 +17,11 @@ _MOST_CELLS = 20  # two words in any letter case, and marks for an empty cell
 # Goals may also be all 0 and 1, so numbers are a flag only under a header that reads as a state.
 _STATE = re.compile(r"(?:is|has|in) .*|(?:.* )?(?:\w{2,}[^e]ed|\w+(?:ive|able)|paid|sold|done)")
 _NONE_OF = re.compile(r"\b(?:no|without(?: an?y?)?|out of) $")
+_SOME_OF = re.compile(r"\b(?:(?P<any>any)|(?:has|have|had|with|got|won|scored)(?: an?| some)?) $")
+_CLAUSE_END = re.compile(r"\W*$| (?:in|for) ")
 _SIGN_BEFORE = re.compile(r"\b(negative|positive) $")
 _SIGN_AFTER = re.compile(r" (?:(?:is|was|are|were) )?(negative|positive)\W*$")
-_OPPOSITE_WORD = re.compile(r"\b(?:un|in|dis|non)-?(\w+)")
+_OPPOSITE_WORD = re.compile(r"\b(?:(?:un|in|dis|non)-?(\w+)|ow(?:e[sd]?|ing)\b|outstanding\b)")
 _STATED = re.compile(r"(?: is| of| ?[=:])? ?\b(?:(?P<no>no|false)|yes|true)\b(?! \w+ than)")
 # @ stands for the column's name.
 _ASKS_FOR_IT = re.compile(r"(?:the|all|'s) @(?: of | for |\W*$)|@ (?:status|flag|column)\b|\b(?:whether|if) .*@")
@@ -43,17 +46,19 @@ def valueless_clauses(wording: Wording) -> list[Clause]:
     """A "not" before one of these is applied later, as for any condition."""
     clauses = list(_opposites(wording))
     for mention in wording.mentions:
-        clause = _flag(mention, wording) or _zero(mention, wording) or _sign(mention, wording)
+        clause = (
+            _flag(mention, wording) or _zero(mention, wording) or _some(mention, wording) or _sign(mention, wording)
+        )
         if clause and not any(clause.span.overlaps(other.span) for other in clauses):
             clauses.append(clause)
     return clauses
 
 
 def _opposites(wording: Wording) -> Iterator[Clause]:
-    """As in "unpaid", for the column Paid."""
+    """As in "unpaid" or "owed", for the column Paid."""
     for word in _OPPOSITE_WORD.finditer(wording.plain):
         for index, column in enumerate(wording.columns):
-            if header_terms(column.name) == set(terms(word[1])) and (yes := yes_cell(column)) is not None:
+            if header_terms(column.name) == set(terms(word[1] or "paid")) and (yes := yes_cell(column)) is not None:
                 yield Clause(Condition(index, Operator.NOT_EQUAL, yes), Span(*word.span()))
                 break
 
@@ -91,6 +96,20 @@ def _zero(mention: Mention, wording: Wording) -> Clause | None:
     column, none = wording.columns[mention.column], _NONE_OF.search(wording.plain, 0, mention.span.start)
     if none and column.kind == "number" and None not in column.numbers:
         return Clause(Condition(mention.column, Operator.EQUAL, 0), Span(none.start(), mention.span.end))
+    return None
+
+
+def _some(mention: Mention, wording: Wording) -> Clause | None:
+    """As in "who has assists", of a column that counts them."""
+    column, (start, end) = wording.columns[mention.column], mention.span
+    some = _SOME_OF.search(wording.plain, 0, start)
+    if not some or mention.share < 1 or column.kind != "number":
+        return None
+    cells: Any = column.comparable
+    if (cells < 0).any():  # a measure, not a count
+        return None
+    if _CLAUSE_END.match(wording.plain, end) or (some["any"] and wording.plain.startswith(" and ", end)):
+        return Clause(Condition(mention.column, Operator.GREATER, 0), Span(some.start(), end))
     return None
 
 

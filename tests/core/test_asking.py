@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nl2sql_kit import Table
+from nl2sql_kit import Candidate, Example, Prediction, Table
 from nl2sql_kit.asking.subjects import person_column
 from nl2sql_kit.asking.units import UNITS, conversion
 from nl2sql_kit.asking.wording import Wording
+from nl2sql_kit.text import Span
 from support import HOSTILE, PLAYERS, query, write_lines
 
 FIRMS = Table(
@@ -43,6 +44,17 @@ FILMS = Table(
         ["Night Ferry", "TRUE", 1, "Y", "Yes", 112, 1, 12],
         ["Red Horizon", "FALSE", 1, None, "No", 141, 0, None],
         ["Quiet Orchard", "True", 0, "Y", "No", 89, 1, 3],
+    ],
+)
+BILLS = Table(
+    "bills",
+    ["Client", "Issued", "Amount", "Paid", "Size"],
+    ["text", "text", "real", "text", "text"],
+    [
+        ["Alder", "2024-01-01", 100, "yes", "Large"],
+        ["Birch", "2024-03-31", 200, "no", "Medium"],
+        ["Alder", "2024-04-01", 400, "no", "Large"],
+        ["Cedar", "2024-07-01", 800, "yes", "Medium"],
     ],
 )
 
@@ -104,6 +116,18 @@ FILMS = Table(
         (FILMS, "Which titles last between 1.5 and 2 hours?", ["Night Ferry"]),
         (FILMS, "Which titles last between 100 minutes and 2h?", ["Night Ferry"]),
         (FILMS, "Which titles finish within two hours?", ["Night Ferry", "Quiet Orchard"]),
+        (FILMS, "Which titles have awards?", ["Night Ferry", "Quiet Orchard"]),
+        (FILMS, "How many titles do not have any awards?", [1]),
+        (FILMS, "Which titles are over 100 minutes long?", ["Night Ferry", "Red Horizon"]),
+        (FILMS, "Which movie has the highest budget?", ["Night Ferry"]),
+        (BILLS, "What is the total amount in Q1 2024?", [300]),
+        (BILLS, "What is the total amount in the first half of 2024?", [700]),
+        (BILLS, "How many bills were issued after the first quarter of 2024?", [2]),
+        (BILLS, "Which client was issued a bill on Monday 1 April 2024?", ["Alder"]),
+        (BILLS, "Name the lowest amount of Alder", [100]),
+        (BILLS, "How much does Alder owe?", [400]),
+        (BILLS, "Which client has the size Small?", []),
+        (BILLS, "May I see the total amount?", [1500]),
         (FILMS, "What is the longest film?", ["Red Horizon"]),
         (FILMS, "What is the longest runtime?", [141]),
     ],
@@ -184,6 +208,13 @@ def test_an_item_of_a_listing_cell_is_pointed_out(assistant):
     assert answer.answer == ["Alder"] and '"Paper, Steel"' in answer.notes[0]
 
 
+def test_a_refusal_is_not_replaced_by_a_reading_that_the_model_ruled_out(assistant):
+    example = Example("Which player has points in plenty?", PLAYERS)
+    refused = Candidate(query(0, 0, [[2, 0, "plenty"]]), 0.999, (Span(27, 33),))
+    answer = assistant._answer(example, Prediction.of(refused, Candidate(query(0), 0.001)))
+    assert answer.answer is None and '"plenty"' in answer.reason
+
+
 def test_a_near_miss_is_resolved_and_said(assistant):
     answer = assistant.ask(FIRMS, "What city is Muller in?")
     assert (answer.answer, answer.notes) == (["Bern"], ['"Muller" was read as "Müller AG".'])
@@ -225,6 +256,18 @@ def test_an_absent_value_gives_an_empty_answer_and_says_so(assistant, question, 
         (FILMS, "Which films had no budget?", "empty cells"),
         (FILMS, "Which films last over 1 hour 30 minutes?", "two units"),
         (FIRMS, "Which firms were founded in the 1990s?", "between 1990 and 1999"),
+        (BILLS, "What is the total amount in march?", '"march" has no year'),
+        (BILLS, "What is the amount on 3 May?", '"May" has no year'),
+        (BILLS, "What is the total amount in Q1?", '"Q1" has no year'),
+        (BILLS, "What is the total amount in early 2024?", '"early 2024" is not exact'),
+        (BILLS, "What is the total amount in the summer of 2024?", '"summer"'),
+        (BILLS, "How many bills were issued on a Monday?", '"Monday"'),
+        (BILLS, "Which client has an amount of about 200?", '"about 200" is not exact'),
+        (BILLS, "What is the average monthly amount?", "grouping"),
+        (BILLS, "What is half the amount of Cedar?", "arithmetic"),
+        (BILLS, "How many bills of Alder are overdue?", '"overdue"'),
+        (FIRMS, "Which firms in Turku are cheap?", '"cheap"'),
+        (FIRMS, "Which firms in Turku have many staff?", '"many"'),
         (FIRMS, "What city is Nord in?", '"Nord Paper", "Nord Steel"'),
         (
             Table("t", ["Name", "Date"], ["text"] * 2, [["Al", "01/02/2024"], ["Bo", "03/04/2024"]]),
@@ -240,7 +283,7 @@ def test_declined_questions(assistant, table, question, reason):
 
 
 WORDS = "who which how many total highest not other than between and at least 7 -3 2012 May no unpaid hours".split()
-WORDS += "Red Foxes Ada Acme points team date ? ' \" $ İ 1e999 \x00".split()
+WORDS += "Red Foxes Ada Acme Q1 any is about points team date ? ' \" $ İ 1e999 \x00".split()
 
 
 @given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=9))
