@@ -23,14 +23,15 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+    supported: bool = True  # grey if not
 
 
 def interval_chart(estimates: Sequence[Estimate], axis: str, *, zero_line: bool = False) -> str:
     """One row per estimate, in percent, with its interval."""
     with matplotlib.rc_context(_STYLE):
         axes = _axes(1.0 + 0.36 * len(estimates), axis)
-        for row, (_, value, low, high) in enumerate(estimates):
-            colour = _GREY if zero_line and low <= 0 <= high else _BLUE
+        for row, (_, value, low, high, supported) in enumerate(estimates):
+            colour = _BLUE if supported else _GREY
             axes.plot([100 * low, 100 * high], [row, row], color=colour, linewidth=2)
             axes.plot(100 * value, row, "o", color=colour)
         axes.set_yticks(range(len(estimates)), [estimate.label for estimate in estimates])

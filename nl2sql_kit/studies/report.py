@@ -103,11 +103,13 @@ def write_reports(folder: Path, comparison: Comparison) -> None:
     from nl2sql_kit.pages.charts import Estimate, interval_chart  # slow to import
 
     def chart(metric: str) -> str:
-        estimates = [
-            Estimate(_label(each, comparison), difference["mean"], *difference["interval"])
-            for each in comparison["variants"]
-            if (difference := each[metric]["difference"])
-        ]
+        estimates = []
+        for each in comparison["variants"]:
+            if difference := each[metric]["difference"]:
+                low, high = difference["interval"]
+                estimates.append(
+                    Estimate(_label(each, comparison), difference["mean"], low, high, difference["supported"])
+                )
         return (
             interval_chart(estimates, f"difference in {metric.upper()}, in points", zero_line=True) if estimates else ""
         )

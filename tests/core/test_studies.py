@@ -83,6 +83,14 @@ def test_decoders_share_a_training_and_nothing_is_redone(cli, study, tmp_path):
     assert stamps and stamps == {path: path.stat().st_mtime_ns for path in stamps}
 
 
+def test_the_shipped_study_plans_its_trials(cli, tiny_bert, tmp_path):
+    cli("init", "study", "--out", tmp_path / "study.json").ok()
+    small = ['data={"name": "sample", "questions": 96}', f"encoder.model={tiny_bert}", "training.train_share=1"]
+    options = [part for setting in small for part in ("--set", setting)]
+    result = cli("ablate", tmp_path / "study.json", "--dry-run", "--out", tmp_path / "out", *options).ok()
+    assert "21 trials; 21 to run, from 15 trainings" in result.err
+
+
 def test_every_trial_is_checked_first(cli, study, tmp_path):
     cli(*study(variants={"fine": {}, "last": {"encoder.layers": 9}})).fails_with('variant "last"', "encoder.layers")
     cli(*study(variants={"typo": {"training.epoch": 1}})).fails_with('variant "typo"', "training.epoch")
@@ -196,6 +204,14 @@ def test_means_spreads_gains_and_changes():
     assert list(worse["gain_if_right"].values()) == pytest.approx([1.5 / 40] * 6)
     assert (worse["broke"]["count"], worse["fixed"]["count"], worse["lf"]["difference"]["supported"]) == (7, 0, True)
     assert mixed["lf"]["difference"]["interval"][1] < 0 and not mixed["lf"]["difference"]["supported"]
+
+
+@pytest.mark.parametrize("faults_in_second_seed", [0, 20])
+def test_a_plot_colours_only_what_the_table_stars(tmp_path, faults_in_second_seed):
+    worse = [outcome(1, *[(1,)] * 20), outcome(2, *[(1,)] * faults_in_second_seed)]
+    write_reports(tmp_path, compare_variants(EXAMPLES, {"base": [outcome(1), outcome(2)], "worse": worse}))
+    starred, blue = "]*" in (tmp_path / "report.md").read_text(), "#2f6fde" in (tmp_path / "lf.svg").read_text()
+    assert starred == blue == bool(faults_in_second_seed)
 
 
 def test_names_stay_text_in_every_format(tmp_path, page):
