@@ -7,6 +7,7 @@ from nl2sql_kit.asking.cues import is_aggregated
 from nl2sql_kit.asking.quantities import Quantity
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.dates import MONTHS, PART_OF_YEAR, WEEKDAY
+from nl2sql_kit.matching import header_terms
 from nl2sql_kit.text import Span, blanked
 
 _GIVE_DATES = "Give the dates, or add a column that says it."
@@ -52,8 +53,13 @@ def check_precision(wording: Wording, quantities: list[Quantity]) -> None:
         remedy = _GIVE_DATES if rough["period"] else _GIVE_A_BOUND
         raise Declined(f'"{Span(*rough.span()).cut(wording.question)}" is not exact. {remedy}')
     undated = _UNDATED.search(blanked(text, (each.span for each in wording.mentions), "\0"))
-    if undated and any(column.kind == "date" or column.has_ambiguous_dates for column in wording.columns):
-        written = Span(*undated.span()).cut(wording.question)
+    if not undated:
+        return
+    written, period = Span(*undated.span()).cut(wording.question), "month" if undated[0] in MONTHS else "quarter"
+    for column in wording.columns:
+        if column.kind == "number" and header_terms(column.name) == {period}:
+            raise Declined(f'"{column.name}" holds numbers. Write "{written}" as one, as in "{period} 3".')
+    if any(column.kind == "date" or column.has_ambiguous_dates for column in wording.columns):
         raise Declined(f'"{written}" has no year. Write it as in "{written} 2024".')
 
 
