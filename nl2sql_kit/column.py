@@ -94,6 +94,11 @@ class Column:
     def has_ambiguous_dates(self) -> bool:
         return len(self._date_readings) > 1
 
+    @property
+    def holds_dates(self) -> bool:
+        """Also where `kind` is text, because the order of day and month is unknown."""
+        return self.kind == "date" or self.has_ambiguous_dates
+
     @cached_property
     def date_order(self) -> DateOrder | None:
         """The order of day and month, if the user stated it or the cells prove it."""

@@ -28,6 +28,12 @@ class Span(NamedTuple):
         return self.start <= other.start and other.end <= self.end
 
 
+def outermost(spans: Iterable[Span]) -> set[Span]:
+    """The spans that lie inside no longer one."""
+    found = set(spans)
+    return {span for span in found if not any(other != span and other.contains(span) for other in found)}
+
+
 def blanked(text: str, spans: Iterable[Span], filler: str = "_") -> str:
     """The text with these spans overwritten, so that every other character keeps its position."""
     characters = list(text)

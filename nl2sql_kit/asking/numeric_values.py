@@ -99,7 +99,7 @@ def _column_for(quantity: Quantity, proposal: Condition | None, wording: Wording
     ]
 
     def fits(index: int) -> bool:
-        if columns[index].kind == "date" or columns[index].has_ambiguous_dates:
+        if columns[index].holds_dates:
             return quantity.is_date
         if columns[index].kind == "text":  # a code
             return quantity.operator not in ORDERINGS and (index in holding or columns[index].is_mostly_digits)
@@ -115,7 +115,7 @@ def _column_for(quantity: Quantity, proposal: Condition | None, wording: Wording
     beside = [mention.column for mention in sorted(filter(is_beside, wording.mentions), key=lambda each: -each.share)]
     implied = wording.implied_columns(wording.plain[max(0, start - _REACH) : end + _REACH])
     proposed, fitting = [proposal.column] if proposal else [], list(filter(fits, range(len(columns))))
-    dated = [index for index in fitting if columns[index].kind == "date" or columns[index].has_ambiguous_dates]
+    dated = [index for index in fitting if columns[index].holds_dates]
     spanning = [index for index in fitting if _spans(columns[index], quantity.number)]
     measuring = [index for index in fitting if conversion(quantity.unit, columns[index].name)]
     # From the surest evidence to the weakest. Within each, the model's choice comes first.

@@ -39,7 +39,7 @@ _UNDATED = re.compile(
     rf"|(?<!\0 )(?:{PART_OF_YEAR}))\b"  # but "shelf H1" is a code
 )
 _LAST_WORD = re.compile(r"\b(?:is|are|was|were) (?:still |already |now )?([a-z]+)[ ?.!]*$")
-# A closing verb, as in "how many lamps were sold", says what every row is about.
+# A closing verb, as in "how many lamps were sold", says what every row is about. Nor does a pronoun narrow.
 _OF_EVERY_ROW = re.compile(
     r"\w+(?:ed|ing)|bought|sold|made|held|won|paid|sent|spent|taken|given|written|shown|run|done|left|here|available"
     r"|he|she|we|they"
@@ -59,7 +59,7 @@ def check_precision(wording: Wording, quantities: list[Quantity]) -> None:
     for column in wording.columns:
         if column.kind == "number" and header_terms(column.name) == {period}:
             raise Declined(f'"{column.name}" holds numbers. Write "{written}" as one, as in "{period} 3".')
-    if any(column.kind == "date" or column.has_ambiguous_dates for column in wording.columns):
+    if any(column.holds_dates for column in wording.columns):
         raise Declined(f'"{written}" has no year. Write it as in "{written} 2024".')
 
 

@@ -17,7 +17,7 @@ from nl2sql_kit.matching import (
 )
 from nl2sql_kit.numerals import NUMBER_WORDS, parse_number
 from nl2sql_kit.table import Table
-from nl2sql_kit.text import Span, blanked, fold
+from nl2sql_kit.text import Span, blanked, fold, outermost
 
 _HIDDEN = "\0"
 _FUNCTION_WORDS = STOP_TERMS - {"name", "number", "total"}
@@ -41,7 +41,8 @@ class Wording:
     def values(self) -> list[Match]:
         """Text cells that the question surely names, the longest where they overlap."""
         named = [match for match in self.matches if self._is_sure(match)]
-        named = [match for match in named if not any(_is_inside(match.span, other.span) for other in named)]
+        longest = outermost(match.span for match in named)
+        named = [match for match in named if match.span in longest]
         headers = [each.span for each in self._header_runs if each.share == 1]
         return [match for match in named if not any(span.contains(match.span) for span in headers)]
 
@@ -49,7 +50,8 @@ class Wording:
     def mentions(self) -> list[Mention]:
         """From left to right, and the fullest where several headers share words."""
         runs = [run for run in self._header_runs if not any(value.span.contains(run.span) for value in self.values)]
-        runs = [run for run in runs if not any(_is_inside(run.span, other.span) for other in runs)]
+        longest = outermost(run.span for run in runs)
+        runs = [run for run in runs if run.span in longest]
         return sorted(runs, key=lambda run: (run.span.start, -run.share))
 
     @cached_property
@@ -139,7 +141,3 @@ class Wording:
         if (STOP_TERMS | CUE_TERMS).issuperset(terms(written)):
             return capitalised and written == match.cell
         return capitalised or fold(written) == fold(match.cell) or terms(written) == terms(match.cell)
-
-
-def _is_inside(inner: Span, outer: Span) -> bool:
-    return inner != outer and outer.contains(inner)

@@ -1,13 +1,12 @@
 """What a question's wording holds against a whole query. No head can see this, since each scores one slot."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from nl2sql_kit.decoders.search import Hypothesis
 from nl2sql_kit.matching import STOP_TERMS, Closeness, find_matches, header_terms, header_words, term_spans, terms
 from nl2sql_kit.query import Aggregate
 from nl2sql_kit.table import Table
-from nl2sql_kit.text import Span
+from nl2sql_kit.text import Span, outermost
 
 
 class Doubts(NamedTuple):
@@ -32,9 +31,9 @@ class Mentions:
             for first in range(len(written))
             if written[first : first + len(name)] == name
         ]
-        longest = _outermost(span for _, span in headers)  # "home team score" does not name "Home team"
+        longest = outermost(span for _, span in headers)  # "home team score" does not name "Home team"
         self._headers = [(column, span) for column, span in headers if span in longest]
-        cells = _outermost(match.span for match in find_matches(question, table) if match.closeness == Closeness.EXACT)
+        cells = outermost(match.span for match in find_matches(question, table) if match.closeness == Closeness.EXACT)
         self._cells = [(frozenset(terms(span.cut(question))), span) for span in cells]
 
     def doubts_about(self, hypothesis: Hypothesis) -> Doubts:
@@ -51,8 +50,3 @@ class Mentions:
             sum(not cell <= explained and is_free(span) for cell, span in self._cells),
             int(hypothesis.aggregate == Aggregate.COUNT and selected.kind == "text" and selected.is_mostly_digits),
         )
-
-
-def _outermost(spans: Iterable[Span]) -> set[Span]:
-    found = set(spans)
-    return {span for span in found if not any(other != span and other.contains(span) for other in found)}

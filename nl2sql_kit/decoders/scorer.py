@@ -110,10 +110,7 @@ class Scorer:
         width = self._encoding.column_mask.shape[1]
         rows = [[(kind == "real", False) for kind in table.types] for table in self.tables]
         if self.for_people:
-            rows = [
-                [(each.kind == "number", each.kind == "date" or each.has_ambiguous_dates) for each in table.columns]
-                for table in self.tables
-            ]
+            rows = [[(each.kind == "number", each.holds_dates) for each in table.columns] for table in self.tables]
         return torch.tensor([row + [(False, False)] * (width - len(row)) for row in rows])
 
     @cached_property
