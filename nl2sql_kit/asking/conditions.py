@@ -73,6 +73,8 @@ def _is_one_text_value(condition: Condition, span: Span, wording: Wording, quant
         return False
     if any(each.span.contains(span) or (each.operator is not None and each.span.overlaps(span)) for each in quantities):
         return False
+    if sum(each.is_date and each.number is None and each.span.overlaps(span) for each in quantities) > 1:
+        return False  # "March and April"
     values = {value.span for value in wording.values if value.span.overlaps(span)}
     if wording.is_filler(span) and not values:
         raise Declined(f'"{span.cut(wording.question)}" was taken for a value, but it is not one.')

@@ -48,6 +48,7 @@ OPPOSITE = {
     Operator.AT_MOST: Operator.GREATER,
 }
 
+ASKS_FOR_ROWS = r"^(?:who|which|list|how many(?! did| has| have))\b"
 HOW_MANY = re.compile(r"\bhow many\b|^count\b|\b(?:count|(?<!which )(?<!what )number) of\b")
 HOW_MUCH = re.compile(r"\bhow much\b")
 TOTAL = re.compile(r"\b(?:total|sum|combined|altogether|overall|in all)\b")

@@ -35,6 +35,9 @@ def quantity_clause(quantity: Quantity, proposal: Condition | None, shared: int 
         absent = operator == Operator.EQUAL and number not in column.numbers
         note = f'{written} is not in the column "{column.name}".' if absent else ""
         return Clause(Condition(index, operator, tidy(number)), quantity.span, note)
+    if quantity.year and column.holds_dates:
+        dated = f"{written} {quantity.year}"
+        return Clause(Condition(index, operator, dated), quantity.span, f'"{written}" was read as {dated}.')
     if column.kind == "text" and operator == Operator.EQUAL and not column.has_ambiguous_dates:
         return text_clause(index, quantity.span, wording)
     return Clause(Condition(index, operator, written), quantity.span)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from nl2sql_kit.asking.cues import AFTER_VALUE, BEFORE_VALUE, RANGE_MIDDLE, RANGE_OPENING
+from nl2sql_kit.asking.periods import completed_periods
 from nl2sql_kit.asking.units import SCALES, Unit, unit_after
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.dates import DATE_ORDERS, MONTHS, PART_OF_YEAR, WEEKDAY, parse_period
@@ -37,6 +38,7 @@ class Quantity:
     unit: Unit | None = None
     operator: Operator | None = None  # None where the wording leaves it open
     closes_range: bool = False  # it shares the column of the quantity before it
+    year: str = ""  # of a date that is written without one
 
 
 def find_quantities(wording: Wording) -> list[Quantity]:
@@ -45,6 +47,8 @@ def find_quantities(wording: Wording) -> list[Quantity]:
         Quantity(span, parse_number(span.cut(text)) if span.end - span.start == 4 else None, True, span)
         for span in dates
     ]
+    found += [Quantity(span, None, True, span, year=year) for span, year in completed_periods(wording, dates)]
+    dates = [quantity.span for quantity in found]
     for match in _NUMBER.finditer(text):
         span, number = Span(*match.span()), parse_number(match["number"])
         if number is not None and not any(span.overlaps(date) for date in dates):

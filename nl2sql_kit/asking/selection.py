@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from nl2sql_kit.asking import cues
-from nl2sql_kit.asking.answer import Selection
+from nl2sql_kit.asking.answer import Declined, Selection
 from nl2sql_kit.asking.scope import beyond
 from nl2sql_kit.asking.subjects import naming_column, person_column
 from nl2sql_kit.asking.superlatives import superlative
@@ -44,7 +44,11 @@ class Selector:
             return Selection(Query(self._measured(cue, column), Aggregate.SUM, conditions))
         if cue := cues.HOW_MUCH.search(self.text):
             column = self._measured(cue, column)
-            adds_up = cues.RATE_TERMS.isdisjoint(header_terms(self.columns[column].name))
+            # "How much is the rent" asks for a rate, but "how much rent was paid" for all the payments.
+            is_over_time = re.match(r" [\w\0 ]+? (?:did|was|has|have)\b", self.text[cue.end() :])
+            is_named_next = wording.mention_after(cue.end(), skipping=" ") is not None
+            is_rate = not cues.RATE_TERMS.isdisjoint(header_terms(self.columns[column].name))
+            adds_up = not is_rate or bool(is_named_next and is_over_time)
         else:
             column = self._asked_for(column, conditions)
             # Here "total" is a word of the header, but of several rows it still asks for one number.
@@ -110,6 +114,8 @@ class Selector:
         if named is None and amounts and (counts_a_cell or is_proposed or counts_people):
             mentioned = [mention.column for mention in wording.mentions if mention.column in amounts]
             return self._amount(_preferring(proposal.select_column, mentioned or amounts), conditions)
+        if re.match(r" (?:did|does|has) ", self.text[cue.end() :]):
+            raise Declined('It does not say how many of what. Name the column after "how many".')
         return self._row_count(named.column if named else None, conditions)
 
     def _amount(self, column: int, conditions: Conditions) -> Selection:

@@ -1,13 +1,14 @@
 """Words that narrow a question but give nothing to compare with. Leaving one out would silently widen the answer."""
 
 import re
+from itertools import pairwise
 
 from nl2sql_kit.asking.answer import Clause, Declined
-from nl2sql_kit.asking.cues import is_aggregated
+from nl2sql_kit.asking.cues import ASKS_FOR_ROWS, is_aggregated
+from nl2sql_kit.asking.periods import check_periods
 from nl2sql_kit.asking.quantities import Quantity
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.dates import MONTHS, PART_OF_YEAR, WEEKDAY
-from nl2sql_kit.matching import header_terms
+from nl2sql_kit.dates import WEEKDAY
 from nl2sql_kit.text import Span, blanked
 
 _GIVE_DATES = "Give the dates, or add a column that says it."
@@ -31,18 +32,20 @@ _FAMILIES = [
 _MEASURED = re.compile(r"_ ?(?:\S+ )?(?:long|tall|high|old)\b")
 _ROUGH = re.compile(
     r"\b(?:about|around|roughly|approximately|nearly|almost|close to) _+|_+[- ]figures?\b"
-    r"|\b(?P<period>early|late|mid|(?:start|beginning|middle|end) of)[- ]_+"
+    r"|\b(?P<period>early|late|mid|(?:start|beginning|middle|end|week|half) of)[- ]_+"
     r"|\bin (?:their|his|her) (?:___(?=\W*$)|(?:twen|thir|for|fif|six|seven)ties\b)"
-)
-_UNDATED = re.compile(
-    rf"\b(?:{'|'.join(sorted(MONTHS.keys() - {'may'}))}|(?<=in |of )may|(?<=_ )may|may(?= _)"
-    rf"|(?<!\0 )(?:{PART_OF_YEAR}))\b"  # but "shelf H1" is a code
 )
 _LAST_WORD = re.compile(r"\b(?:is|are|was|were) (?:still |already |now )?([a-z]+)[ ?.!]*$")
 # A closing verb, as in "how many lamps were sold", says what every row is about. Nor does a pronoun narrow.
 _OF_EVERY_ROW = re.compile(
     r"\w+(?:ed|ing)|bought|sold|made|held|won|paid|sent|spent|taken|given|written|shown|run|done|left|here|available"
     r"|he|she|we|they"
+)
+# These verbs do narrow: they say how things turned out for some of the rows.
+_OUTCOME = re.compile(
+    rf"{ASKS_FOR_ROWS}.*\b((?P<of_a_test>passed|failed)|qualified|graduated|cancell?ed|delayed|returned|refunded"
+    r"|approved|rejected|resolved|completed|expired|injured|retired|resigned|promoted|survived|died)"
+    r"(?(of_a_test)[\0 ]*)(?: (?:in|for|from) (?:the )?[\0 ]+)?[ ?.!]*$"
 )
 
 
@@ -52,15 +55,10 @@ def check_precision(wording: Wording, quantities: list[Quantity]) -> None:
     if rough := _ROUGH.search(text):
         remedy = _GIVE_DATES if rough["period"] else _GIVE_A_BOUND
         raise Declined(f'"{Span(*rough.span()).cut(wording.question)}" is not exact. {remedy}')
-    undated = _UNDATED.search(blanked(text, (each.span for each in wording.mentions), "\0"))
-    if not undated:
-        return
-    written, period = Span(*undated.span()).cut(wording.question), "month" if undated[0] in MONTHS else "quarter"
-    for column in wording.columns:
-        if column.kind == "number" and header_terms(column.name) == {period}:
-            raise Declined(f'"{column.name}" holds numbers. Write "{written}" as one, as in "{period} 3".')
-    if any(column.holds_dates for column in wording.columns):
-        raise Declined(f'"{written}" has no year. Write it as in "{written} 2024".')
+    for low, high in pairwise(quantities):
+        if high.closes_range and high.number is None and not low.is_date:
+            raise Declined(f'"{high.extent.cut(wording.question)}" begins with part of a date. Write both in full.')
+    check_periods(blanked(text, (each.span for each in wording.mentions), "\0"), wording)
 
 
 def check_nothing_is_left_out(clauses: list[Clause], wording: Wording, quantities: list[Quantity]) -> None:
@@ -76,7 +74,9 @@ def check_nothing_is_left_out(clauses: list[Clause], wording: Wording, quantitie
             ):
                 continue
             raise Declined(f'No cell says "{span.cut(wording.question)}". {remedy}')
-    if (last := _LAST_WORD.search(text)) and not (_OF_EVERY_ROW.fullmatch(last[1]) or is_aggregated(last[1])):
-        span = Span(*last.span(1))
+    last = _LAST_WORD.search(text)
+    if last and (_OF_EVERY_ROW.fullmatch(last[1]) or is_aggregated(last[1])):
+        last = None
+    for span in (Span(*word.span(1)) for word in (last, _OUTCOME.search(text)) if word):
         if not (wording.is_filler(span) or any(each.span.overlaps(span) for each in clauses)):
             raise Declined(f'No column or cell says "{span.cut(wording.question)}". Name the column and its value.')

@@ -1,11 +1,11 @@
-"""Conditions that name a column but no value: "paid invoices", "no rain", "any goals", "negative growth"."""
+"""Conditions that name a column but no value: "paid invoices", "no rain", "any goals", "who scored"."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from nl2sql_kit.asking.answer import Clause
-from nl2sql_kit.asking.cues import is_aggregated
+from nl2sql_kit.asking.cues import ASKS_FOR_ROWS, is_aggregated
 from nl2sql_kit.asking.wording import Mention, Wording
 from nl2sql_kit.column import MISSING, Column
 from nl2sql_kit.matching import header_terms, terms
@@ -23,6 +23,18 @@ _SIGN_BEFORE = re.compile(r"\b(negative|positive) $")
 _SIGN_AFTER = re.compile(r" (?:(?:is|was|are|were) )?(negative|positive)\W*$")
 _OPPOSITE_WORD = re.compile(r"\b(?:(?:un|in|dis|non)-?(\w+)|ow(?:e[sd]?|ing)\b|outstanding\b)")
 _STATED = re.compile(r"(?: is| of| ?[=:])? ?\b(?:(?P<no>no|false)|yes|true)\b(?! \w+ than)")
+# Words that test a count without naming it, with the words of its header, the likeliest first.
+_IMPLIED = [
+    (re.compile(pattern), terms(headers), operator)
+    for pattern, headers, operator in (
+        (
+            rf"{ASKS_FOR_ROWS}.*\b(scored|(?<=not |n't )score)(?={_CLAUSE_END.pattern})",
+            "goals tries runs points",
+            Operator.GREATER,
+        ),
+        (r"\b(sold out)\b", "stock left remaining available", Operator.EQUAL),
+    )
+]
 # @ stands for the column's name.
 _ASKS_FOR_IT = re.compile(r"(?:the|all|'s) @(?: of | for |\W*$)|@ (?:status|flag|column)\b|\b(?:whether|if) .*@")
 _ASKS_FOR_ONE_THING = re.compile(r"(?:what|how)(?:'s| is| was| did| does| has)\b")
@@ -44,7 +56,7 @@ def yes_cell(column: Column) -> Value | None:
 
 def valueless_clauses(wording: Wording) -> list[Clause]:
     """A "not" before one of these is applied later, as for any condition."""
-    clauses = list(_opposites(wording))
+    clauses = [*_opposites(wording), *_implied(wording)]
     for mention in wording.mentions:
         clause = (
             _flag(mention, wording) or _zero(mention, wording) or _some(mention, wording) or _sign(mention, wording)
@@ -61,6 +73,20 @@ def _opposites(wording: Wording) -> Iterator[Clause]:
             if header_terms(column.name) == set(terms(word[1] or "paid")) and (yes := yes_cell(column)) is not None:
                 yield Clause(Condition(index, Operator.NOT_EQUAL, yes), Span(*word.span()))
                 break
+
+
+def _implied(wording: Wording) -> Iterator[Clause]:
+    for pattern, headers, operator in _IMPLIED:
+        if not (word := pattern.search(wording.plain)):
+            continue
+        counts = [
+            index
+            for header in headers
+            for index, column in enumerate(wording.columns)
+            if column.kind == "number" and header in header_terms(column.name)
+        ]
+        if counts and not any(mention.column in counts for mention in wording.mentions):
+            yield Clause(Condition(counts[0], operator, 0), Span(*word.span(1)))
 
 
 def _flag(mention: Mention, wording: Wording) -> Clause | None:

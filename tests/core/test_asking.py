@@ -57,6 +57,18 @@ BILLS = Table(
         ["Cedar", "2024-07-01", 800, "yes", "Medium"],
     ],
 )
+BILLS_OF_TWO_YEARS = Table(
+    "bills", BILLS.header, BILLS.types, [*BILLS.rows, ["Birch", "2025-03-02", 50, "no", "Large"]]
+)
+FLATS = Table(
+    "flats",
+    ["Tenant", "City", "Rent"],
+    ["text", "text", "real"],
+    [["Ana Roth", "Oslo", 900], ["Bea Holm", "Oslo", 700], ["Cem Ilk", "Cork", 500]],
+)
+SHOP = Table("shop", ["Product", "Price", "Stock"], ["text", "real", "real"], [["Lamp", 20, 0], ["Desk", 90, 4]])
+QUARTERS = Table("t", ["Quarter", "Rain"], ["real"] * 2, [[1, 40], [2, 10], [3, 5]])
+MONTHS = Table("t", ["Month", "Rain"], ["real"] * 2, [[3, 40], [5, 10], [7, 5]])
 
 
 @pytest.mark.parametrize(
@@ -128,6 +140,21 @@ BILLS = Table(
         (BILLS, "How much does Alder owe?", [400]),
         (BILLS, "Which client has the size Small?", []),
         (BILLS, "May I see the total amount?", [1500]),
+        (BILLS, "What is the total amount in march?", [200]),
+        (BILLS, "What is the total amount in Q1?", [300]),
+        (BILLS, "What is the amount on 1 April?", [400]),
+        (BILLS, "What is the amount on March 31st?", [200]),
+        (BILLS, "What is the total amount between March and May?", [600]),
+        (BILLS, "How many bills were issued after the first quarter?", [2]),
+        (QUARTERS, "What is the total rain with a quarter between 1 and 2?", [50]),
+        (FLATS, "How much rent was paid in Oslo?", [1600]),
+        (FLATS, "How much is the rent in Oslo?", [900, 700]),
+        (PLAYERS, "How many players scored?", [3]),
+        (PLAYERS, "Who scored for Red Foxes?", ["Ada Vale"]),
+        (PLAYERS, "Which players did not score?", ["Cy Marsh Jr."]),
+        (PLAYERS, "How many points has Ada scored?", [12]),
+        (SHOP, "Which products are sold out?", ["Lamp"]),
+        (SHOP, "Which products are not sold out?", ["Desk"]),
         (FILMS, "What is the longest film?", ["Red Horizon"]),
         (FILMS, "What is the longest runtime?", [141]),
     ],
@@ -215,6 +242,10 @@ def test_a_refusal_is_not_replaced_by_a_reading_that_the_model_ruled_out(assista
     assert answer.answer is None and '"plenty"' in answer.reason
 
 
+def test_a_year_taken_from_the_table_is_said(assistant):
+    assert assistant.ask(BILLS, "What is the total amount in July?").notes == ['"July" was read as July 2024.']
+
+
 def test_a_near_miss_is_resolved_and_said(assistant):
     answer = assistant.ask(FIRMS, "What city is Muller in?")
     assert (answer.answer, answer.notes) == (["Bern"], ['"Muller" was read as "Müller AG".'])
@@ -256,10 +287,22 @@ def test_an_absent_value_gives_an_empty_answer_and_says_so(assistant, question, 
         (FILMS, "Which films had no budget?", "empty cells"),
         (FILMS, "Which films last over 1 hour 30 minutes?", "two units"),
         (FIRMS, "Which firms were founded in the 1990s?", "between 1990 and 1999"),
-        (BILLS, "What is the total amount in march?", '"march" has no year'),
-        (Table("t", ["Month", "Rain"], ["real"] * 2, [[3, 40]]), "What was the rain in March?", '"month 3"'),
-        (BILLS, "What is the amount on 3 May?", '"May" has no year'),
-        (BILLS, "What is the total amount in Q1?", '"Q1" has no year'),
+        (BILLS_OF_TWO_YEARS, "What is the total amount in march?", '"march" has no year'),
+        (MONTHS, "What was the rain in May?", '"month 5"'),
+        (MONTHS, "What was the rain in Q2?", '"month between 4 and 6"'),
+        (QUARTERS, "What was the rain in Q2?", '"quarter 2"'),
+        (QUARTERS, "What was the rain in H2?", '"quarter between 3 and 4"'),
+        (BILLS, "What is the total amount between March and May 2025?", "full date"),
+        (BILLS, "What is the total amount between 3 and 10 April?", "part of a date"),
+        (BILLS, "What is the total amount in March and April?", "OR"),
+        (BILLS, "Which client had in March 10 or more as the amount?", '"March" has no year'),
+        (PLAYERS, "How many has Ada scored?", "how many of what"),
+        (FIRMS, "How many firms failed in Turku?", '"failed"'),
+        (BILLS, "What is the total amount in the second week of March?", "is not exact"),
+        (BILLS, "How many bills were cancelled?", '"cancelled"'),
+        (TRIPS, "How many drivers retired?", '"retired"'),
+        (BILLS_OF_TWO_YEARS, "What is the amount on 3 May?", '"May" has no year'),
+        (BILLS_OF_TWO_YEARS, "What is the total amount in Q1?", '"Q1" has no year'),
         (BILLS, "What is the total amount in early 2024?", '"early 2024" is not exact'),
         (BILLS, "What is the total amount in the summer of 2024?", '"summer"'),
         (BILLS, "How many bills were issued on a Monday?", '"Monday"'),
@@ -284,7 +327,7 @@ def test_declined_questions(assistant, table, question, reason):
 
 
 WORDS = "who which how many total highest not other than between and at least 7 -3 2012 May no unpaid hours".split()
-WORDS += "Red Foxes Ada Acme Q1 any is about points team date ? ' \" $ İ 1e999 \x00".split()
+WORDS += "Red Foxes Ada Acme Q1 in scored any is about points team date ? ' \" $ İ 1e999 \x00".split()
 
 
 @given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=9))
