@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 
 from nl2sql_kit import UserError
-from nl2sql_kit.config import build_config, load_config, overridden
+from nl2sql_kit.config import build_config, differences, load_config, overridden
 from nl2sql_kit.recipes import RECIPES, recipe_text
 from support import ROOT
 
@@ -33,6 +33,11 @@ CONFIGS = [name for name in RECIPES if name != "study"]
 def test_a_bad_setting_is_named_and_nothing_is_written(cli, tiny_config, tmp_path, setting, phrases):
     cli("train", tiny_config, "--set", setting, "--out", tmp_path / "run").fails_with(*phrases)
     assert not (tmp_path / "run").exists()
+
+
+def test_best_trains_as_fast_does():
+    best, fast = (json.loads(recipe_text(name)) for name in ("best", "fast"))
+    assert [key for key, _, _ in differences(best, fast)] == ["decoder.name"]
 
 
 def test_paths_in_a_config_start_at_the_config_and_others_here(tmp_path, monkeypatch):
