@@ -1,13 +1,14 @@
 """A run folder: everything needed to predict, offline and wherever it is moved, with no pickle."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 
 from nl2sql_kit import registry
 from nl2sql_kit.components import Component, validated
@@ -75,7 +76,7 @@ class Run:
         """The best epoch's model. A `config` may change options that leave the weights' shapes alone."""
         config = config or self.config
         if not self.weights_path.exists():
-            raise UserError(f"{self.folder} has no weights yet. Finish its training with --resume.")
+            raise UserError(f"{self.folder} has no weights yet. Finish it with --resume, or use `nl2sql-kit snapshot`.")
         options = self._checked(config.encoder, registry.encoder, "encoder").arguments(registry.encoder)
         for slot, head in config.heads:
             self._checked(head, registry.heads[slot], f"heads.{slot}")
@@ -143,7 +144,14 @@ def save_tensors(path: Path, tensors: dict[str, torch.Tensor], metadata: dict[st
 
 
 def load_tensors(path: Path) -> dict[str, torch.Tensor]:
+    with open_tensors(path) as stored:
+        return {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118 - not a dict
+
+
+@contextmanager
+def open_tensors(path: Path) -> Iterator[Any]:
     try:
-        return load_file(path)
+        with safe_open(path, "pt") as stored:
+            yield stored
     except SafetensorError as error:
         raise UserError(f"{path} is damaged: {error}. Copy the run folder again.") from error

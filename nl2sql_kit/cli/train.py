@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from nl2sql_kit.cli.options import AsJson, Overwrite, Settings
+from nl2sql_kit.cli.options import AsJson, Overwrite, RunFolder, Settings
 from nl2sql_kit.files import refuse_existing, write_text
 from nl2sql_kit.recipes import RECIPES, recipe_text
 from nl2sql_kit.terminal import say, show, show_json
@@ -48,6 +48,15 @@ def train(
         raise
     if training.is_main_process():
         show(str(run.folder))
+
+
+def snapshot(run: RunFolder, out: Annotated[Path, Option(help="A new folder.")]) -> None:
+    """Copy an unfinished run's latest weights into a run that can predict."""
+    from nl2sql_kit import training
+    from nl2sql_kit.runs import Run
+
+    say(f"Took the weights after {training.snapshot(Run(run), out):,} updates.")
+    show(str(out))
 
 
 def ablate(

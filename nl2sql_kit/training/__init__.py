@@ -1,5 +1,6 @@
 """Training: from a config to a run folder."""
 
+from nl2sql_kit.training.snapshots import snapshot
 from nl2sql_kit.training.start import is_main_process, train
 
-__all__ = ["is_main_process", "train"]
+__all__ = ["is_main_process", "snapshot", "train"]

@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
+from torch import Tensor
 
 from nl2sql_kit.model import Model
-from nl2sql_kit.runs import load_tensors, save_tensors
+from nl2sql_kit.runs import load_tensors, open_tensors, save_tensors
 from nl2sql_kit.training.optimizer import Optimizer
+
+_WEIGHT = "weight/"
 
 
 @dataclass
@@ -21,15 +23,22 @@ class Progress:
 
 
 def save_checkpoint(path: Path, model: Model, optimizer: Optimizer, progress: Progress) -> None:
-    weights = {f"weight/{name}": tensor for name, tensor in model.state_dict().items()}
+    weights = {_WEIGHT + name: tensor for name, tensor in model.state_dict().items()}
     save_tensors(path, weights | optimizer.tensors(), {"progress": json.dumps(asdict(progress))})
 
 
 def load_checkpoint(path: Path, model: Model, optimizer: Optimizer) -> Progress:
     if not path.exists():
         return Progress()
-    tensors = load_tensors(path)
-    model.load_state_dict({name: tensors[f"weight/{name}"] for name in model.state_dict()})
-    optimizer.load_tensors(tensors)
-    with safe_open(path, "pt") as stored:
-        return Progress(**json.loads(stored.metadata()["progress"]))
+    weights, progress = read_weights(path)
+    model.load_state_dict(weights)
+    optimizer.load_tensors(load_tensors(path))
+    return progress
+
+
+def read_weights(path: Path) -> tuple[dict[str, Tensor], Progress]:
+    """From one opening of the file, since a running training may replace it."""
+    with open_tensors(path) as stored:
+        names = filter(lambda name: name.startswith(_WEIGHT), stored.keys())
+        weights = {name.removeprefix(_WEIGHT): stored.get_tensor(name) for name in names}
+        return weights, Progress(**json.loads(stored.metadata()["progress"]))

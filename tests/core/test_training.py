@@ -19,6 +19,7 @@ from nl2sql_kit.runs import Run
 from nl2sql_kit.training import features, train
 from nl2sql_kit.training.corpus import read_corpus
 from nl2sql_kit.training.features import EpochFeatures
+from nl2sql_kit.training.loop import Trainer
 from nl2sql_kit.training.optimizer import Optimizer
 from nl2sql_kit.training.start import new_model
 from support import COMMAND, PLAYERS, example, free_port, read_lines
@@ -108,6 +109,31 @@ def test_a_run_killed_while_saving_resumes_to_the_same_weights(cli, tiny_config,
     assert not list((tmp_path / "broken").glob("*.partial"))
 
 
+def test_a_snapshot_predicts_with_the_latest_weights_and_leaves_its_run_alone(cli, tiny_config, tmp_path, monkeypatch):
+    def stop(*_):
+        raise InterruptedError
+
+    run, snapshot = tmp_path / "run", tmp_path / "snapshot"
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+        patch.setattr(Trainer, "_finish_epoch", stop)
+        trained(tiny_config, run, **{"training.checkpoint_seconds": 0})
+    checkpoint = Run(run).checkpoint_path.rename(tmp_path / "checkpoint")
+    cli("snapshot", run, "--out", snapshot).fails_with("no checkpoint yet")
+    Run(run).checkpoint_path.write_bytes(checkpoint.read_bytes()[:1000])
+    cli("snapshot", run, "--out", snapshot).fails_with("damaged")
+    checkpoint.replace(Run(run).checkpoint_path)
+
+    assert "after 6 updates" in cli("snapshot", run, "--out", snapshot).ok().err
+    cli("snapshot", run, "--out", snapshot).fails_with("already exists")
+    assert "already finished" in cli("train", tiny_config, "--out", snapshot, "--resume").ok().err
+    cli("train", tiny_config, "--out", run, "--resume").ok()
+    cli("snapshot", run, "--out", tmp_path / "late").fails_with("is finished")
+    assert Run(snapshot).weights_path.read_bytes() == Run(run).weights_path.read_bytes()
+    early, final, question = load(snapshot), load(run), "Which team is Bo Lind on?"
+    assert early.ask(PLAYERS, question) == final.ask(PLAYERS, question)
+    assert "snapshot after 6 updates" in early.notice
+
+
 def test_a_run_is_never_overwritten_and_a_conflict_names_both_values(cli, tiny_config, tmp_path):
     run = trained(tiny_config, tmp_path / "run")
     before = (run / "model.safetensors").read_bytes()
@@ -121,7 +147,6 @@ def test_a_run_is_never_overwritten_and_a_conflict_names_both_values(cli, tiny_c
 
 
 def test_accumulation_equals_a_larger_batch(tiny_config):
-    from nl2sql_kit.training.loop import Trainer
     from nl2sql_kit.training.start import new_accelerator
 
     config, results = load_config(tiny_config, NO_DROPOUT), []
