@@ -43,12 +43,7 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
         return Selection(extreme)
     if cues.TOTAL.search(cue.string):
         raise beyond("grouping")
-    subject = subjects[0] if subjects else proposal.select_column
-    if asks_for_row and asks_for_row[0] == "who" and not subjects:
-        subject = person_column(subject, taken, wording)
-    names_no_row = subject in taken or wording.columns[subject].kind != "text"
-    if names_no_row and not subjects and re.match(r"(?:which|what) [a-z]+ (?:has|had|is|was) ", cue.string):
-        subject = naming_column(subject, taken, wording)  # "which book", where the column is Title
+    subject = subjects[0] if subjects else _unnamed_subject(cue, proposal.select_column, taken, wording)
     if subject in taken:
         raise Declined("It is not clear which column it asks for. Name the column.")
 
@@ -60,6 +55,17 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
     note = f'The {"highest" if highest else "lowest"} "{column.name}" in any one row is {value}.'
     cells = wording.columns[subject].codes[engine.rows(conditions)]
     return Selection(query, note, doubtful=len(np.unique(cells)) < len(cells))  # then a total may have been meant
+
+
+def _unnamed_subject(cue: re.Match[str], proposed: int, taken: set[int], wording: Wording) -> int:
+    """The column that answers "who", or "which book" where the column is Title."""
+    asks_for_row = _ASKS_FOR_A_ROW.search(cue.string, 0, cue.start())
+    if asks_for_row and asks_for_row[0] == "who":
+        return person_column(proposed, taken, wording)
+    names_no_row = proposed in taken or wording.columns[proposed].kind != "text"
+    if names_no_row and re.match(r"(?:which|what) [a-z]+ (?:has|had|is|was) ", cue.string):
+        return naming_column(proposed, taken, wording)
+    return proposed
 
 
 def _speaks_of_rows(cue: re.Match[str], wording: Wording) -> bool:
