@@ -44,11 +44,7 @@ class Selector:
             return Selection(Query(self._measured(cue, column), Aggregate.SUM, conditions))
         if cue := cues.HOW_MUCH.search(self.text):
             column = self._measured(cue, column)
-            # "How much is the rent" asks for a rate, but "how much rent was paid" for all the payments.
-            is_over_time = re.match(r" [\w\0 ]+? (?:did|was|has|have)\b", self.text[cue.end() :])
-            is_named_next = wording.mention_after(cue.end(), skipping=" ") is not None
-            is_rate = not cues.RATE_TERMS.isdisjoint(header_terms(self.columns[column].name))
-            adds_up = not is_rate or bool(is_named_next and is_over_time)
+            adds_up = not self._asks_for_a_rate(cue, column)
         else:
             column = self._asked_for(column, conditions)
             # Here "total" is a word of the header, but of several rows it still asks for one number.
@@ -59,6 +55,13 @@ class Selector:
 
     def _is_flag(self, column: int) -> bool:
         return yes_cell(self.columns[column]) is not None
+
+    def _asks_for_a_rate(self, cue: re.Match[str], column: int) -> bool:
+        """As in "how much is the rent", unlike "how much rent was paid", which asks for all the payments."""
+        is_over_time = re.match(r" [\w\0 ]+? (?:did|was|has|have)\b", self.text[cue.end() :])
+        if is_over_time and self.wording.mention_after(cue.end(), skipping=" ") is not None:
+            return False
+        return not cues.RATE_TERMS.isdisjoint(header_terms(self.columns[column].name))
 
     def _asked_for(self, proposed: int, conditions: Conditions) -> int:
         """The model's column, unless "which ..." names another or "how old" points to one."""

@@ -19,8 +19,8 @@ _LOW_IS_GOOD = re.compile("rank|place|position|time", re.IGNORECASE)
 
 
 def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: Engine) -> Selection:
-    conditions, asks_for_row = proposal.conditions, _ASKS_FOR_A_ROW.search(cue.string, 0, cue.start())
-    ranked = _ranked_column(cue, proposal.select_column, bool(asks_for_row), wording)
+    conditions, row_word = proposal.conditions, _row_word(cue)
+    ranked = _ranked_column(cue, proposal.select_column, wording)
     column, highest = wording.columns[ranked], cue[0] in cues.HIGHEST
     if cue[0] in ("best", "worst", "top") and _LOW_IS_GOOD.search(column.name):
         raise Declined(f'It is not clear whether "{cue[0]}" means the highest or the lowest. Say which.')
@@ -37,9 +37,9 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
     subjects = [mention.column for mention in named if mention.column not in taken]
     if not subjects and _speaks_of_rows(cue, wording):
         subjects = [naming_column(proposal.select_column, taken, wording)]
-    asks_when = column.kind == "date" and asks_for_row and asks_for_row[0] == "when"
+    asks_when = column.kind == "date" and row_word == "when"
     names_the_extreme = following and following.column == ranked and re.match("(?:list|name) the $", before)
-    if asks_when or names_the_extreme or not (asks_for_row or subjects):
+    if asks_when or names_the_extreme or not (row_word or subjects):
         return Selection(extreme)
     if cues.TOTAL.search(cue.string):
         raise beyond("grouping")
@@ -57,10 +57,15 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
     return Selection(query, note, doubtful=len(np.unique(cells)) < len(cells))  # then a total may have been meant
 
 
+def _row_word(cue: re.Match[str]) -> str | None:
+    """The word before the superlative, such as "who", that asks for a row rather than for the extreme value."""
+    found = _ASKS_FOR_A_ROW.search(cue.string, 0, cue.start())
+    return found[0] if found else None
+
+
 def _unnamed_subject(cue: re.Match[str], proposed: int, taken: set[int], wording: Wording) -> int:
     """The column that answers "who", or "which book" where the column is Title."""
-    asks_for_row = _ASKS_FOR_A_ROW.search(cue.string, 0, cue.start())
-    if asks_for_row and asks_for_row[0] == "who":
+    if _row_word(cue) == "who":
         return person_column(proposed, taken, wording)
     names_no_row = proposed in taken or wording.columns[proposed].kind != "text"
     if names_no_row and re.match(r"(?:which|what) [a-z]+ (?:has|had|is|was) ", cue.string):
@@ -78,7 +83,7 @@ def _speaks_of_rows(cue: re.Match[str], wording: Wording) -> bool:
     return any(noun and own.intersection(terms(noun[1])) for noun in nouns)
 
 
-def _ranked_column(cue: re.Match[str], proposed: int, asks_for_row: bool, wording: Wording) -> int:
+def _ranked_column(cue: re.Match[str], proposed: int, wording: Wording) -> int:
     columns, named = wording.columns, wording.mention_after(cue.end(), skipping=r"(?:the|of|number|amount|\W)*")
     if named and columns[named.column].kind == "date":
         return named.column
@@ -88,10 +93,10 @@ def _ranked_column(cue: re.Match[str], proposed: int, asks_for_row: bool, wordin
         by_time = wording.implied_columns("latest") if cue[0] in ("oldest", "youngest") else []
         options = wording.implied_columns(cue[0]) or by_time
     elif named:
-        if asks_for_row:
+        if _row_word(cue):
             raise beyond("grouping")  # "the most players"
         options = [named.column]
-    elif asks_for_row:  # "who earns the most"
+    elif _row_word(cue):  # "who earns the most"
         options = wording.implied_columns(cue.string[: cue.start()])
     else:  # "the highest glucose result"
         later = [mention.column for mention in wording.mentions if mention.span.start > cue.start()]
