@@ -35,9 +35,10 @@ def test_a_bad_setting_is_named_and_nothing_is_written(cli, tiny_config, tmp_pat
     assert not (tmp_path / "run").exists()
 
 
-def test_best_trains_as_fast_does():
+def test_best_keeps_the_data_and_perturbations_of_fast():
     best, fast = (json.loads(recipe_text(name)) for name in ("best", "fast"))
-    assert [key for key, _, _ in differences(best, fast)] == ["decoder.name"]
+    changed = {key for key, _, _ in differences(best, fast)}
+    assert changed == {"encoder.model", "decoder.name", "training.epochs", "training.encoder_learning_rate"}
 
 
 def test_paths_in_a_config_start_at_the_config_and_others_here(tmp_path, monkeypatch):
