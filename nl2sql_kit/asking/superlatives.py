@@ -20,7 +20,7 @@ _LOW_IS_GOOD = re.compile("rank|place|position|time", re.IGNORECASE)
 
 def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: Engine) -> Selection:
     conditions, row_word = proposal.conditions, _row_word(cue)
-    ranked = _ranked_column(cue, proposal.select_column, wording)
+    ranked = _ranked_column(cue, proposal.select_column, bool(row_word), wording)
     column, highest = wording.columns[ranked], cue[0] in cues.HIGHEST
     if cue[0] in ("best", "worst", "top") and _LOW_IS_GOOD.search(column.name):
         raise Declined(f'It is not clear whether "{cue[0]}" means the highest or the lowest. Say which.')
@@ -43,7 +43,7 @@ def superlative(cue: re.Match[str], proposal: Query, wording: Wording, engine: E
         return Selection(extreme)
     if cues.TOTAL.search(cue.string):
         raise beyond("grouping")
-    subject = subjects[0] if subjects else _unnamed_subject(cue, proposal.select_column, taken, wording)
+    subject = subjects[0] if subjects else _unnamed_subject(cue, row_word, proposal.select_column, taken, wording)
     if subject in taken:
         raise Declined("It is not clear which column it asks for. Name the column.")
 
@@ -63,9 +63,9 @@ def _row_word(cue: re.Match[str]) -> str | None:
     return found[0] if found else None
 
 
-def _unnamed_subject(cue: re.Match[str], proposed: int, taken: set[int], wording: Wording) -> int:
+def _unnamed_subject(cue: re.Match[str], row_word: str | None, proposed: int, taken: set[int], wording: Wording) -> int:
     """The column that answers "who", or "which book" where the column is Title."""
-    if _row_word(cue) == "who":
+    if row_word == "who":
         return person_column(proposed, taken, wording)
     names_no_row = proposed in taken or wording.columns[proposed].kind != "text"
     if names_no_row and re.match(r"(?:which|what) [a-z]+ (?:has|had|is|was) ", cue.string):
@@ -83,7 +83,7 @@ def _speaks_of_rows(cue: re.Match[str], wording: Wording) -> bool:
     return any(noun and own.intersection(terms(noun[1])) for noun in nouns)
 
 
-def _ranked_column(cue: re.Match[str], proposed: int, wording: Wording) -> int:
+def _ranked_column(cue: re.Match[str], proposed: int, asks_for_row: bool, wording: Wording) -> int:
     columns, named = wording.columns, wording.mention_after(cue.end(), skipping=r"(?:the|of|number|amount|\W)*")
     if named and columns[named.column].kind == "date":
         return named.column
@@ -93,10 +93,10 @@ def _ranked_column(cue: re.Match[str], proposed: int, wording: Wording) -> int:
         by_time = wording.implied_columns("latest") if cue[0] in ("oldest", "youngest") else []
         options = wording.implied_columns(cue[0]) or by_time
     elif named:
-        if _row_word(cue):
+        if asks_for_row:
             raise beyond("grouping")  # "the most players"
         options = [named.column]
-    elif _row_word(cue):  # "who earns the most"
+    elif asks_for_row:  # "who earns the most"
         options = wording.implied_columns(cue.string[: cue.start()])
     else:  # "the highest glucose result"
         later = [mention.column for mention in wording.mentions if mention.span.start > cue.start()]
