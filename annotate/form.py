@@ -3,13 +3,14 @@
 import re
 from typing import Any
 
-from nl2sql_kit.annotate.alignment import align
+from nl2sql_kit.data.alignment import align
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import QueryError
 from nl2sql_kit.label_studio.client import Project
 from nl2sql_kit.label_studio.display import interface
 from nl2sql_kit.label_studio.tasks import Annotation
-from nl2sql_kit.query import MAX_CONDITIONS, Aggregate, Condition, Operator, Query
-from nl2sql_kit.table import Example, Table
+from nl2sql_kit.sql.query import MAX_CONDITIONS, Aggregate, Condition, Operator, Query
+from nl2sql_kit.tables.table import Table
 
 PURPOSE = "review"
 RIGHT, AMBIGUOUS, INEXPRESSIBLE = "The query below is right", "Ambiguous", "Cannot be expressed"

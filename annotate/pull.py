@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nl2sql_kit.annotate.form import AMBIGUOUS, INEXPRESSIBLE, PURPOSE, RIGHT, read_query
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.jsonl import write_split
-from nl2sql_kit.engine import engine_for
 from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.files import write_csv, write_json
+from nl2sql_kit.evaluation.scores import condition_keys
 from nl2sql_kit.label_studio.display import answer_text
 from nl2sql_kit.label_studio.tasks import Annotation, Returned, Task, expecting_our_fields, returned_tasks
-from nl2sql_kit.query import Query
-from nl2sql_kit.scoring import condition_keys
-from nl2sql_kit.table import Example, Table
+from nl2sql_kit.sql.engine import engine_for
+from nl2sql_kit.sql.query import Query
+from nl2sql_kit.system.files import write_csv, write_json
+from nl2sql_kit.tables.table import Table
 
 REVIEW_FORMAT = 1
 OUTCOMES = ("accepted", "corrected", "ambiguous", "inexpressible", "invalid", "unsettled", "skipped", "untouched")

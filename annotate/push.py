@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 from nl2sql_kit.annotate.form import NO_CONDITION, NO_KEY, PURPOSE, column_options, filled_in
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.files import digest
+from nl2sql_kit.evaluation.scores import judge_all
 from nl2sql_kit.label_studio.display import outcome_html, table_html
 from nl2sql_kit.label_studio.tasks import MODEL_VERSION, Task, new_task
-from nl2sql_kit.query import MAX_CONDITIONS, Query
-from nl2sql_kit.scoring import judge_all
-from nl2sql_kit.table import Example
+from nl2sql_kit.sql.query import MAX_CONDITIONS, Query
+from nl2sql_kit.system.files import digest
 
 Order = Literal["confidence", "label-errors", "file"]
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from nl2sql_kit.annotate.alignment import align
-from nl2sql_kit.table import Example
-from nl2sql_kit.text import word_spans
+from nl2sql_kit.data.alignment import align
+from nl2sql_kit.data.example import Example
+from nl2sql_kit.text.spans import word_spans
 
 TOKENIZED_FORMAT = 1
 

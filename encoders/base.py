@@ -9,7 +9,7 @@ from torch import nn
 
 from nl2sql_kit.encoders.encoding import Encoding
 from nl2sql_kit.encoders.features import Batch, Features
-from nl2sql_kit.table import Table
+from nl2sql_kit.tables.table import Table
 
 
 class Encoder(nn.Module, ABC):

@@ -13,9 +13,11 @@ from nl2sql_kit import registry
 from nl2sql_kit.encoders.encoding import Encoding
 from nl2sql_kit.encoders.features import MATCH_FLAGS, Batch, Features
 from nl2sql_kit.encoders.transformer import Dropout, TransformerEncoder
-from nl2sql_kit.matching import Closeness, Match, find_matches, header_terms, named_shares, term_spans, terms
-from nl2sql_kit.table import Table
-from nl2sql_kit.text import Span
+from nl2sql_kit.tables.cell_index import Closeness, Match, find_matches
+from nl2sql_kit.tables.mentions import header_terms, named_shares
+from nl2sql_kit.tables.table import Table
+from nl2sql_kit.text.spans import Span
+from nl2sql_kit.text.terms import term_spans, terms
 
 CELL_PIECES = 4  # of a column's best match, shown after its header
 _KINDS = {"text": 1, "number": 2, "date": 3}

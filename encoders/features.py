@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nl2sql_kit.matching import Closeness
+from nl2sql_kit.tables.cell_index import Closeness
 
 # For each closeness: a matched cell starts at this token, covers it, ends at it.
 MATCH_FLAGS = 3 * len(Closeness)

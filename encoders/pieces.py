@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
-from nl2sql_kit.text import Span, word_spans
+from nl2sql_kit.text.spans import Span, word_spans
 
 
 class Pieces(NamedTuple):

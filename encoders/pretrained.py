@@ -1,5 +1,7 @@
 """Loading a Hugging Face encoder and its tokenizer, with errors that a user can act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +10,24 @@ import transformers
 from nl2sql_kit.errors import UserError
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without transformers' progress bars and its list of a checkpoint's unused weights, for this block only."""
+    logging = transformers.logging
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+@quietly()
 def load_pretrained(name: str, *, with_weights: bool, dropout: float | None) -> tuple[Any, Any]:
     """The model and its tokenizer. Code that comes with a model is never run."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         for key, value in vars(config).items():

@@ -17,7 +17,7 @@ from nl2sql_kit.encoders.int8 import Int8Layers
 from nl2sql_kit.encoders.pieces import Pieces, PieceSplitter
 from nl2sql_kit.encoders.pretrained import load_pretrained
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.table import Table
+from nl2sql_kit.tables.table import Table
 
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 

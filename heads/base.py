@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nl2sql_kit.encoders import Encoding
+from nl2sql_kit.errors import UserError
 from nl2sql_kit.heads.choices import UNALIGNED, Choices, Labels
-from nl2sql_kit.query import MAX_CONDITIONS, Aggregate, Operator
+from nl2sql_kit.sql.query import MAX_CONDITIONS, Aggregate, Operator
 
 PADDING_SCORE = -1e10
 
@@ -167,3 +168,14 @@ def of_columns(per_column: Tensor, columns: Tensor) -> Tensor:
     """[batch, columns, ...] at the given columns, which are [batch] or [batch, conditions]."""
     rows = torch.arange(len(columns), device=columns.device).view(-1, *[1] * (columns.dim() - 1))
     return per_column[rows, columns]
+
+
+def checked_scores(head: Head, state: Any, encoding: Encoding, given: Choices) -> Tensor:
+    scores, shape = head.score(state, given), head.shape(encoding, given)
+    if not isinstance(scores, Tensor) or list(scores.shape) != list(shape.values()):
+        found = f"shape {list(scores.shape)}" if isinstance(scores, Tensor) else type(scores).__name__
+        raise UserError(
+            f"{type(head).__name__}.score returned {found}. "
+            f"Return a tensor of [{', '.join(shape)}], which here is {list(shape.values())}."
+        )
+    return scores

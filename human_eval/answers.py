@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Sequence
 
-from nl2sql_kit.column import Cell
-from nl2sql_kit.numerals import parse_number
-from nl2sql_kit.text import fold
+from nl2sql_kit.tables.column import Cell
+from nl2sql_kit.text.numbers import parse_number
+from nl2sql_kit.text.spans import fold
 
 NO_ANSWER = "NO_ANSWER_AVAILABLE"
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from nl2sql_kit.pages import render
-from nl2sql_kit.terminal import percent, show, show_table
+from nl2sql_kit.system.terminal import percent, show, show_table
 
 _CASES_SHOWN = 10
 _AGAINST = {

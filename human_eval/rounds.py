@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from html import escape
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import digest
 from nl2sql_kit.human_eval.answers import NO_ANSWER, matches_gold
 from nl2sql_kit.human_eval.study import Item, Rating, Study
 from nl2sql_kit.label_studio.client import Project
 from nl2sql_kit.label_studio.display import interface
 from nl2sql_kit.label_studio.tasks import Annotation, Task, expecting_our_fields, new_task, returned_tasks
+from nl2sql_kit.system.files import digest
 
 NOT_IN_TABLE = "The table has no answer"
 YES_OR_NO = {"Right": [True], "Wrong": [False]}

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from nl2sql_kit.errors import UserError
+from nl2sql_kit.evaluation.intervals import wilson
 from nl2sql_kit.human_eval.answers import matches_gold
 from nl2sql_kit.human_eval.study import Item, Rating, Study
-from nl2sql_kit.intervals import wilson
 from nl2sql_kit.label_studio.display import answer_text
 
 

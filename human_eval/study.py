@@ -8,15 +8,15 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from nl2sql_kit.column import Cell
-from nl2sql_kit.components import STRICT, validated
-from nl2sql_kit.engine import engine_for
+from nl2sql_kit.config.components import STRICT, validated
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.files import check_format, read_json, write_json
+from nl2sql_kit.evaluation.scores import judge_all
 from nl2sql_kit.label_studio.display import outcome, outcome_html, table_html
-from nl2sql_kit.query import Query
-from nl2sql_kit.scoring import judge_all
-from nl2sql_kit.table import Example
+from nl2sql_kit.sql.engine import engine_for
+from nl2sql_kit.sql.query import Query
+from nl2sql_kit.system.files import check_format, read_json, write_json
+from nl2sql_kit.tables.column import Cell
 
 STUDY_FORMAT = 1
 MAX_ROWS = 2000  # a person must be able to read the whole table

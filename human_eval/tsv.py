@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import defused, read_lines, undefused, write_text
 from nl2sql_kit.human_eval.study import Item, Rating, Study
+from nl2sql_kit.system.files import defused, read_lines, undefused, write_text
 
 HEADER = ("Question", "Groud Truth", "Crowd Answer", "IsCorrect")  # spelled as in the original
 _VERDICTS = {"o": True, "x": False}

@@ -4,10 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nl2sql_kit import registry
-from nl2sql_kit.engine import Engine
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.query import Aggregate, Condition, Operator, Query
-from nl2sql_kit.table import Example, Table
+from nl2sql_kit.sql.engine import Engine
+from nl2sql_kit.sql.query import Aggregate, Condition, Operator, Query
+from nl2sql_kit.tables.table import Table
 
 if TYPE_CHECKING:
     from nl2sql_kit.asking import Answer, Assistant, load
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
         WhereOperatorHead,
         WhereValueHead,
     )
-    from nl2sql_kit.tables import read_table
+    from nl2sql_kit.tables.readers import read_table
 
 __version__ = "0.1.0"
 
@@ -35,7 +36,7 @@ _LAZY = {
     "encoders": "Batch Encoder Encoding Features",
     "heads": "AggregationHead Choices SelectColumnHead WhereColumnHead WhereNumberHead WhereOperatorHead "
     "WhereValueHead",
-    "tables": "read_table",
+    "tables.readers": "read_table",
 }
 
 __all__ = [

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import catalogue
 
 from nl2sql_kit.errors import UserError, closest_match
-from nl2sql_kit.files import sha256_of
-from nl2sql_kit.query import SLOTS
+from nl2sql_kit.sql.query import SLOTS
+from nl2sql_kit.system.files import sha256_of
 
 Part = TypeVar("Part", bound=type)
 

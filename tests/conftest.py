@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from nl2sql_kit.cli import main
-from nl2sql_kit.files import cache_folder
+from nl2sql_kit.system.files import cache_folder
 from support import MINILM, PLAYERS_CSV, ROOT, unavailable
 
 pytest_plugins = ["studio"]
@@ -117,7 +117,7 @@ def tiny_config(tiny_bert, tmp_path):
 @pytest.fixture(scope="session")
 def sample_run(tmp_path_factory):
     """The repository's config.json, trained in full."""
-    from nl2sql_kit.config import load_config
+    from nl2sql_kit.config.loading import load_config
     from nl2sql_kit.training import train
 
     return train(load_config(ROOT / "config.json"), tmp_path_factory.mktemp("runs") / "sample").folder

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from nl2sql_kit.column import Cell
-from nl2sql_kit.query import Condition, Query
-from nl2sql_kit.text import Span
+from nl2sql_kit.sql.query import Condition, Query
+from nl2sql_kit.tables.column import Cell
+from nl2sql_kit.text.spans import Span
 
 
 class Declined(Exception):

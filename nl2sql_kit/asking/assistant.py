@@ -9,6 +9,7 @@ from typing import Any
 
 from nl2sql_kit.asking.answer import Alternative, Ambiguous, Answer, Clause, Declined, Selection
 from nl2sql_kit.asking.conditions import read_conditions
+from nl2sql_kit.asking.explanation import Explanation, explain
 from nl2sql_kit.asking.quantities import Quantity, find_quantities, without_cues
 from nl2sql_kit.asking.relevance import doubt_about
 from nl2sql_kit.asking.scope import check_scope
@@ -16,17 +17,17 @@ from nl2sql_kit.asking.selection import Selector
 from nl2sql_kit.asking.vagueness import check_nothing_is_left_out, check_precision
 from nl2sql_kit.asking.valueless import valueless_clauses
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.components import Component
+from nl2sql_kit.config.components import Component
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.jsonl import check_question
 from nl2sql_kit.decoders import Prediction
-from nl2sql_kit.engine import Engine, engine_for
 from nl2sql_kit.errors import QueryError
-from nl2sql_kit.explanation import Explanation, explain
-from nl2sql_kit.predictor import Predictor
-from nl2sql_kit.query import Aggregate, Query
-from nl2sql_kit.runs import InferencePrecision, Run
-from nl2sql_kit.table import Example, Table, forget_tables
-from nl2sql_kit.tables import read_table
+from nl2sql_kit.model.predictor import Predictor
+from nl2sql_kit.model.runs import InferencePrecision, Run
+from nl2sql_kit.sql.engine import Engine, engine_for
+from nl2sql_kit.sql.query import Aggregate, Query
+from nl2sql_kit.tables.readers import read_table
+from nl2sql_kit.tables.table import Table, forget_tables
 
 UNSURE_BELOW = 0.7
 _DOUBTFUL = 0.5  # the most that a reading with a known weakness may claim

@@ -15,9 +15,9 @@ from nl2sql_kit.asking.unknown_names import unknown_names
 from nl2sql_kit.asking.valueless import marks_no_as_empty
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.decoders import Candidate
-from nl2sql_kit.matching import Match
-from nl2sql_kit.query import LOWER_BOUNDS, ORDERINGS, UPPER_BOUNDS, Condition, Operator
-from nl2sql_kit.text import Span
+from nl2sql_kit.sql.query import LOWER_BOUNDS, ORDERINGS, UPPER_BOUNDS, Condition, Operator
+from nl2sql_kit.tables.cell_index import Match
+from nl2sql_kit.text.spans import Span
 
 
 def read_conditions(

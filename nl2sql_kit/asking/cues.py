@@ -2,8 +2,8 @@
 
 import re
 
-from nl2sql_kit.matching import terms
-from nl2sql_kit.query import Operator
+from nl2sql_kit.sql.query import Operator
+from nl2sql_kit.text.terms import terms
 
 _MORE = "more|greater|higher|larger|bigger|longer|later"
 _LESS = "less|fewer|lower|smaller|shorter|earlier"

@@ -9,10 +9,12 @@ from nl2sql_kit.asking.quantities import Quantity
 from nl2sql_kit.asking.text_values import text_clause
 from nl2sql_kit.asking.units import SCALES, conversion, scale_of
 from nl2sql_kit.asking.wording import Mention, Wording
-from nl2sql_kit.column import Column
-from nl2sql_kit.matching import Closeness, header_terms, terms
-from nl2sql_kit.numerals import tidy
-from nl2sql_kit.query import ORDERINGS, Condition, Operator
+from nl2sql_kit.sql.query import ORDERINGS, Condition, Operator
+from nl2sql_kit.tables.cell_index import Closeness
+from nl2sql_kit.tables.column import Column
+from nl2sql_kit.tables.mentions import header_terms
+from nl2sql_kit.text.numbers import tidy
+from nl2sql_kit.text.terms import terms
 
 _REACH = 12  # characters around a comparison in which a word such as "cost" is about it
 _MIRRORED = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from nl2sql_kit.asking.answer import Declined
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.dates import MONTHS, PART_OF_YEAR, WEEKDAY, parse_period
-from nl2sql_kit.matching import header_terms
-from nl2sql_kit.text import Span
+from nl2sql_kit.tables.mentions import header_terms
+from nl2sql_kit.text.dates import MONTHS, PART_OF_YEAR, WEEKDAY, parse_period
+from nl2sql_kit.text.spans import Span
 
 _MONTH, _DAY = f"(?:{'|'.join(MONTHS)})", r"\d\d?(?:st|nd|rd|th)?"
 _NOTHING_COUNTED = r"(?=[ ?.!]*$|, | (?:and|to|through|in|at|for|from|by|with) )"  # unlike "in May 10 orders came"

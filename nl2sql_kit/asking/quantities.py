@@ -9,10 +9,10 @@ from nl2sql_kit.asking.cues import AFTER_VALUE, BEFORE_VALUE, RANGE_MIDDLE, RANG
 from nl2sql_kit.asking.periods import completed_periods
 from nl2sql_kit.asking.units import SCALES, Unit, unit_after
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.dates import DATE_ORDERS, MONTHS, PART_OF_YEAR, WEEKDAY, parse_period
-from nl2sql_kit.numerals import NUMBER_WORDS, parse_number
-from nl2sql_kit.query import Operator
-from nl2sql_kit.text import Span, blanked
+from nl2sql_kit.sql.query import Operator
+from nl2sql_kit.text.dates import DATE_ORDERS, MONTHS, PART_OF_YEAR, WEEKDAY, parse_period
+from nl2sql_kit.text.numbers import NUMBER_WORDS, parse_number
+from nl2sql_kit.text.spans import Span, blanked
 
 _WORD = "|".join(NUMBER_WORDS)
 _TENS = "|".join(word for word, number in NUMBER_WORDS.items() if number >= 20)

@@ -8,9 +8,9 @@ from torch import Tensor
 from nl2sql_kit.asking.answer import Clause, Declined
 from nl2sql_kit.asking.wording import Wording
 from nl2sql_kit.encoders import Encoder
-from nl2sql_kit.query import Aggregate, Query
-from nl2sql_kit.table import Table
-from nl2sql_kit.text import Span
+from nl2sql_kit.sql.query import Aggregate, Query
+from nl2sql_kit.tables.table import Table
+from nl2sql_kit.text.spans import Span
 
 # Cosines between word embeddings. Below the first, two words are unrelated; above the second, near synonyms.
 _RELATED, _ALIKE = 0.3, 0.45

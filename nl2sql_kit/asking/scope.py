@@ -7,8 +7,8 @@ from nl2sql_kit.asking.answer import Clause, Declined
 from nl2sql_kit.asking.cues import AVERAGE, RATE_TERMS, SUPERLATIVE, is_aggregated
 from nl2sql_kit.asking.quantities import Quantity, has_compound_number, has_mixed_units, without_cues
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.matching import header_terms
-from nl2sql_kit.text import blanked
+from nl2sql_kit.tables.mentions import header_terms
+from nl2sql_kit.text.spans import blanked
 
 _ORDINAL = r"(?:second|third|fourth|fifth|next|\d+(?:nd|rd|th))"
 _FEW = r"(?:\d+|two|three|four|five|ten)"

@@ -11,9 +11,9 @@ from nl2sql_kit.asking.subjects import naming_column, person_column
 from nl2sql_kit.asking.superlatives import superlative
 from nl2sql_kit.asking.valueless import yes_cell
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.engine import Engine
-from nl2sql_kit.matching import header_terms
-from nl2sql_kit.query import ORDERINGS, Aggregate, Condition, Operator, Query
+from nl2sql_kit.sql.engine import Engine
+from nl2sql_kit.sql.query import ORDERINGS, Aggregate, Condition, Operator, Query
+from nl2sql_kit.tables.mentions import header_terms
 
 Conditions = tuple[Condition, ...]
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from nl2sql_kit.asking.cues import PERSON_TERMS, TRAIT_TERMS
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.matching import header_terms
+from nl2sql_kit.tables.mentions import header_terms
 
 
 def person_column(proposed: int, taken: Collection[int], wording: Wording) -> int:

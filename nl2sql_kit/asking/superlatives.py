@@ -10,9 +10,10 @@ from nl2sql_kit.asking.answer import Declined, Selection
 from nl2sql_kit.asking.scope import beyond
 from nl2sql_kit.asking.subjects import naming_column, person_column
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.engine import Engine
-from nl2sql_kit.matching import STOP_TERMS, header_terms, terms
-from nl2sql_kit.query import Aggregate, Condition, Operator, Query
+from nl2sql_kit.sql.engine import Engine
+from nl2sql_kit.sql.query import Aggregate, Condition, Operator, Query
+from nl2sql_kit.tables.mentions import header_terms
+from nl2sql_kit.text.terms import STOP_TERMS, terms
 
 _ASKS_FOR_A_ROW = re.compile(r"\b(?:who|whose|which|when|where)\b|^what (?!is|was)|^(?:list|name)\b")
 _LOW_IS_GOOD = re.compile("rank|place|position|time", re.IGNORECASE)

@@ -5,9 +5,10 @@ import re
 from nl2sql_kit.asking.answer import Ambiguous, Clause
 from nl2sql_kit.asking.cues import DIRECTIONS
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.matching import header_terms, index_for
-from nl2sql_kit.query import Condition, Operator
-from nl2sql_kit.text import Span, fold
+from nl2sql_kit.sql.query import Condition, Operator
+from nl2sql_kit.tables.cell_index import index_for
+from nl2sql_kit.tables.mentions import header_terms
+from nl2sql_kit.text.spans import Span, fold
 
 _OPTIONS_LISTED = 5
 

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from nl2sql_kit.text import Span
+from nl2sql_kit.text.spans import Span
 
 
 class Unit(NamedTuple):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.matching import STOP_TERMS, terms
-from nl2sql_kit.text import Span
+from nl2sql_kit.text.spans import Span
+from nl2sql_kit.text.terms import STOP_TERMS, terms
 
 _QUOTED = re.compile(r"""(?<!\w)["“'‘](.+?)["”'’](?!\w)""")
 _CODE = re.compile(r"\b[^\W\d]+-?\d[\w-]*")

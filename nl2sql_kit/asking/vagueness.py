@@ -8,8 +8,8 @@ from nl2sql_kit.asking.cues import ASKS_FOR_ROWS, is_aggregated
 from nl2sql_kit.asking.periods import check_periods
 from nl2sql_kit.asking.quantities import Quantity
 from nl2sql_kit.asking.wording import Wording
-from nl2sql_kit.dates import WEEKDAY
-from nl2sql_kit.text import Span, blanked
+from nl2sql_kit.text.dates import WEEKDAY
+from nl2sql_kit.text.spans import Span, blanked
 
 _GIVE_DATES = "Give the dates, or add a column that says it."
 _GIVE_A_BOUND = 'Give a bound or a range, as in "under 100" or "between 30 and 39".'

@@ -7,10 +7,12 @@ from typing import Any
 from nl2sql_kit.asking.answer import Clause
 from nl2sql_kit.asking.cues import ASKS_FOR_ROWS, is_aggregated
 from nl2sql_kit.asking.wording import Mention, Wording
-from nl2sql_kit.column import MISSING, Column
-from nl2sql_kit.matching import header_terms, terms
-from nl2sql_kit.query import Condition, Operator, Value
-from nl2sql_kit.text import Span
+from nl2sql_kit.sql.query import Condition, Operator
+from nl2sql_kit.tables.column import MISSING, Column
+from nl2sql_kit.tables.mentions import header_terms
+from nl2sql_kit.text.numbers import Value
+from nl2sql_kit.text.spans import Span
+from nl2sql_kit.text.terms import terms
 
 _SPELLINGS = (("yes", "no"), ("true", "false"), ("y", "n"))
 _MOST_CELLS = 20  # two words in any letter case, and marks for an empty cell

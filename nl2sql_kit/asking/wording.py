@@ -5,19 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nl2sql_kit.asking.cues import AMOUNT_TERMS, CUE_TERMS, IDENTIFIER_TERMS, IMPLIED_HEADERS
-from nl2sql_kit.matching import (
-    STOP_TERMS,
-    Closeness,
-    Match,
-    find_matches,
-    header_terms,
-    header_words,
-    term_spans,
-    terms,
-)
-from nl2sql_kit.numerals import NUMBER_WORDS, parse_number
-from nl2sql_kit.table import Table
-from nl2sql_kit.text import Span, blanked, fold, outermost
+from nl2sql_kit.tables.cell_index import Closeness, Match, find_matches
+from nl2sql_kit.tables.mentions import header_terms, header_words
+from nl2sql_kit.tables.table import Table
+from nl2sql_kit.text.numbers import NUMBER_WORDS, parse_number
+from nl2sql_kit.text.spans import Span, blanked, fold, outermost
+from nl2sql_kit.text.terms import STOP_TERMS, term_spans, terms
 
 _HIDDEN = "\0"
 _FUNCTION_WORDS = STOP_TERMS - {"name", "number", "total"}

@@ -10,7 +10,8 @@ from nl2sql_kit import __version__
 from nl2sql_kit.cli import annotate, ask, evaluate, human_eval, plugins, train
 from nl2sql_kit.cli.options import new_app
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.terminal import say
+from nl2sql_kit.system.process import tune_process
+from nl2sql_kit.system.terminal import say
 
 app = new_app("Turn a question about a table into SQL.")
 
@@ -41,6 +42,7 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a cell may hold what the terminal cannot show
     try:

@@ -11,8 +11,8 @@ from nl2sql_kit.cli.options import AsJson, Gold, Overwrite, Questions, TableRead
 from nl2sql_kit.data.jsonl import read_predictions
 from nl2sql_kit.data.questions import question_records
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import refuse_existing, refuse_input_as_output, write_json_lines
-from nl2sql_kit.terminal import say, show, show_json, show_table
+from nl2sql_kit.system.files import refuse_existing, refuse_input_as_output, write_json_lines
+from nl2sql_kit.system.terminal import say, show, show_json, show_table
 
 if TYPE_CHECKING:
     from nl2sql_kit.label_studio.client import Pushed

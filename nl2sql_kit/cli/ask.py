@@ -18,13 +18,13 @@ from nl2sql_kit.cli.options import (
     TableReader,
     reads_tables,
 )
-from nl2sql_kit.column import Cell
-from nl2sql_kit.engine import engine_for
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import parse_json, refuse_existing, refuse_input_as_output
-from nl2sql_kit.query import Query
-from nl2sql_kit.table import Table
-from nl2sql_kit.terminal import messages, percent, say, show, show_json, show_table
+from nl2sql_kit.sql.engine import engine_for
+from nl2sql_kit.sql.query import Query
+from nl2sql_kit.system.files import parse_json, refuse_existing, refuse_input_as_output
+from nl2sql_kit.system.terminal import messages, percent, say, show, show_json, show_table
+from nl2sql_kit.tables.column import Cell
+from nl2sql_kit.tables.table import Table
 
 if TYPE_CHECKING:
     from nl2sql_kit.asking import Answer

@@ -21,9 +21,9 @@ from nl2sql_kit.cli.options import (
 )
 from nl2sql_kit.data.jsonl import read_predictions
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import refuse_input_as_output, write_csv, write_json_lines, write_text
-from nl2sql_kit.scoring import intervals, judge_all, summarise, verdict_record
-from nl2sql_kit.terminal import percent, progress_bar, say, show, show_json, show_table
+from nl2sql_kit.evaluation.scores import intervals, judge_all, summarise, verdict_record
+from nl2sql_kit.system.files import refuse_input_as_output, write_csv, write_json_lines, write_text
+from nl2sql_kit.system.terminal import percent, progress_bar, say, show, show_json, show_table
 
 
 @reads_tables
@@ -41,9 +41,9 @@ def predict(
     refuse_input_as_output(out, questions, tables)
     examples = reader.examples(questions, tables, labelled=False)
 
-    from nl2sql_kit.components import Component
-    from nl2sql_kit.predictor import prediction_record
-    from nl2sql_kit.runs import Run
+    from nl2sql_kit.config.components import Component
+    from nl2sql_kit.model.predictor import prediction_record
+    from nl2sql_kit.model.runs import Run
 
     choice = Component(name=decoder) if decoder else None
     predictor = Run(run).predictor(decoder=choice, plugins=plugins or (), precision=precision)
@@ -104,7 +104,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare two prediction files, with a paired interval for their difference."""
-    from nl2sql_kit.studies.comparison import Outcome, compare_variants
+    from nl2sql_kit.evaluation.comparison import Outcome, compare_variants
     from nl2sql_kit.studies.report import show_comparison, write_reports
 
     examples = reader.examples(gold, tables, labelled=True)
@@ -125,9 +125,9 @@ def robustness(
     as_json: AsJson = False,
 ) -> None:
     """Score a run on perturbed copies of dev, and check its confidence."""
-    from nl2sql_kit.components import Component
-    from nl2sql_kit.robustness import robustness as measure
-    from nl2sql_kit.runs import Run
+    from nl2sql_kit.config.components import Component
+    from nl2sql_kit.evaluation.robustness import robustness as measure
+    from nl2sql_kit.model.runs import Run
 
     folder = Run(run)
     predictor = folder.predictor(decoder=Component(name=decoder) if decoder else None, plugins=plugins or ())
@@ -158,7 +158,7 @@ def evaluate_answers(
 ) -> None:
     """Score `ask` on questions whose answers are known."""
     from nl2sql_kit.asking import load
-    from nl2sql_kit.asking.evaluation import score_answers
+    from nl2sql_kit.evaluation.answers import score_answers
 
     results = score_answers(load(run, plugins=plugins or ()), questions)
     if as_json:
@@ -192,10 +192,10 @@ def check_data(
     from functools import partial
 
     from nl2sql_kit import registry
-    from nl2sql_kit.components import Component
-    from nl2sql_kit.config import load_config
+    from nl2sql_kit.config.components import Component
+    from nl2sql_kit.config.loading import load_config
     from nl2sql_kit.data.checks import check_data as check
-    from nl2sql_kit.narrowing import how_it_fits
+    from nl2sql_kit.model.wide_tables import how_it_fits
 
     encoder = (load_config(config).encoder if config else Component(name="content")).build(registry.encoder)
     findings = check(examples, dev_examples, partial(how_it_fits, encoder))

@@ -9,11 +9,12 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.questions import read_questions
-from nl2sql_kit.dates import DateOrder
-from nl2sql_kit.table import Example, Table
-from nl2sql_kit.tables import DecimalMark, read_table, read_tables
-from nl2sql_kit.terminal import say
+from nl2sql_kit.system.terminal import say
+from nl2sql_kit.tables.readers import DecimalMark, read_table, read_tables
+from nl2sql_kit.tables.table import Table
+from nl2sql_kit.text.dates import DateOrder
 
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `train` wrote.")]
 Questions = Annotated[Path, Argument(help="WikiSQL's JSON Lines, or a .txt file with one question on each line.")]

@@ -7,13 +7,13 @@ from typing import Annotated
 from typer import Option
 
 from nl2sql_kit.cli.options import AsJson, Plugins
-from nl2sql_kit.files import write_json
-from nl2sql_kit.terminal import say, show_json, show_table
+from nl2sql_kit.system.files import write_json
+from nl2sql_kit.system.terminal import say, show_json, show_table
 
 
 def plugins(files: Plugins = None, as_json: AsJson = False) -> None:
     """List every component with its options, their defaults, and where it comes from."""
-    from nl2sql_kit.inventory import take_inventory
+    from nl2sql_kit.config.inventory import take_inventory
 
     inventory = take_inventory(files or ())
     if as_json:
@@ -41,7 +41,7 @@ def _spelled(option: str, details: dict[str, object]) -> str:
 
 def schema(out: Annotated[Path | None, Option(help="By default it is printed.")] = None, files: Plugins = None) -> None:
     """Export the config's JSON Schema, for an editor to complete and check keys."""
-    from nl2sql_kit.inventory import config_schema
+    from nl2sql_kit.config.inventory import config_schema
 
     if out:
         write_json(out, config_schema(files or ()))

@@ -7,9 +7,9 @@ import typer
 from typer import Argument, Option
 
 from nl2sql_kit.cli.options import AsJson, Overwrite, RunFolder, Settings
-from nl2sql_kit.files import refuse_existing, write_text
 from nl2sql_kit.recipes import RECIPES, recipe_text
-from nl2sql_kit.terminal import say, show, show_json
+from nl2sql_kit.system.files import refuse_existing, write_text
+from nl2sql_kit.system.terminal import say, show, show_json
 
 
 def init(
@@ -34,7 +34,7 @@ def train(
     add: Annotated[list[Path] | None, Option(help="Also train on this folder, as `annotate pull` writes it.")] = None,
 ) -> None:
     """Train a model, and score it on dev after each epoch."""
-    from nl2sql_kit.config import load_config, parse_overrides
+    from nl2sql_kit.config.loading import load_config, parse_overrides
 
     overrides = parse_overrides(settings or ()) | ({"training.start_from": str(start_from)} if start_from else {})
     checked = load_config(config, overrides, added_data=add or ())
@@ -53,7 +53,7 @@ def train(
 def snapshot(run: RunFolder, out: Annotated[Path, Option(help="A new folder.")]) -> None:
     """Copy an unfinished run's latest weights into a run that can predict."""
     from nl2sql_kit import training
-    from nl2sql_kit.runs import Run
+    from nl2sql_kit.model.runs import Run
 
     say(f"Took the weights after {training.snapshot(Run(run), out):,} updates.")
     show(str(out))
@@ -69,7 +69,7 @@ def ablate(
     dry_run: Annotated[bool, Option("--dry-run", help="Check every trial and list them, then stop.")] = False,
 ) -> None:
     """Run an ablation study, or go on with it, and write its report."""
-    from nl2sql_kit.config import parse_overrides
+    from nl2sql_kit.config.loading import parse_overrides
     from nl2sql_kit.studies.cluster import Cluster
     from nl2sql_kit.studies.runner import run_study
 
@@ -85,7 +85,7 @@ def benchmark(
     as_json: AsJson = False,
 ) -> None:
     """Measure speed and memory beside plain baselines. Run it on an idle machine."""
-    from nl2sql_kit.benchmark import run_benchmarks, show_results
+    from nl2sql_kit.evaluation.speed import run_benchmarks, show_results
 
     results = run_benchmarks(parts, run, data)
     (show_json if as_json else show_results)(results)

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from nl2sql_kit.annotate.alignment import align
-from nl2sql_kit.engine import engine_for
+from nl2sql_kit.data.alignment import align
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import QueryError
-from nl2sql_kit.files import digest
-from nl2sql_kit.query import MAX_CONDITIONS, Aggregate
-from nl2sql_kit.table import Example
-from nl2sql_kit.terminal import percent
-from nl2sql_kit.text import fold
+from nl2sql_kit.sql.engine import engine_for
+from nl2sql_kit.sql.query import MAX_CONDITIONS, Aggregate
+from nl2sql_kit.system.files import digest
+from nl2sql_kit.system.terminal import percent
+from nl2sql_kit.text.spans import fold
 
 Status = Literal["pass", "warn", "fail"]
 Fit = Literal["whole", "narrowed", "too long"]

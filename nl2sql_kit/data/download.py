@@ -10,8 +10,8 @@ from urllib.request import urlopen
 from filelock import FileLock
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import atomic, cache_folder, read_json_lines, sha256_of
-from nl2sql_kit.terminal import say
+from nl2sql_kit.system.files import atomic, cache_folder, read_json_lines, sha256_of
+from nl2sql_kit.system.terminal import say
 
 RELEASE_URL = "https://github.com/salesforce/WikiSQL/raw/master/data.tar.bz2"
 # The release publishes no checksum of its own, so the question files inside it are checked.

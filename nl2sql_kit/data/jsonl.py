@@ -1,27 +1,16 @@
 """WikiSQL's JSON Lines formats: tables, questions and predictions."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import QueryError, UserError, closest_match
-from nl2sql_kit.files import read_json_lines, write_json_lines
-from nl2sql_kit.query import Query
-from nl2sql_kit.table import Example, Table
-
-Records = Iterable[tuple[str, dict[str, Any]]]
+from nl2sql_kit.sql.query import Query
+from nl2sql_kit.system.files import Records, read_json_lines, write_json_lines
+from nl2sql_kit.tables.table import Table
 
 MAX_QUESTION_LENGTH = 2000
-
-
-def parse_tables(records: Records) -> dict[str, Table]:
-    tables: dict[str, Table] = {}
-    for place, record in records:
-        table = Table.from_json(record, place)
-        if table.id in tables and tables[table.id].to_json() != table.to_json():
-            raise UserError(f'{place}: an earlier, different table has the id "{table.id}". Give each its own id.')
-        tables[table.id] = table
-    return tables
 
 
 def parse_examples(records: Records, tables: Mapping[str, Table], *, labelled: bool) -> list[Example]:

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 
-from nl2sql_kit.annotate.alignment import align
-from nl2sql_kit.matching import STOP_TERMS, term_of
-from nl2sql_kit.query import Condition, Operator
-from nl2sql_kit.table import Example
-from nl2sql_kit.text import Span, fold
+from nl2sql_kit.data.alignment import align
+from nl2sql_kit.data.example import Example
+from nl2sql_kit.sql.query import Condition, Operator
+from nl2sql_kit.text.spans import Span, fold
+from nl2sql_kit.text.terms import STOP_TERMS, term_of
 
 Perturbation = Callable[[Example, Random], Example | None]
 

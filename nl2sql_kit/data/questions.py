@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from nl2sql_kit.data.jsonl import Records, parse_examples
+from nl2sql_kit.data.example import Example
+from nl2sql_kit.data.jsonl import parse_examples
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import read_json_lines, read_lines
-from nl2sql_kit.table import Example, Table
+from nl2sql_kit.system.files import Records, read_json_lines, read_lines
+from nl2sql_kit.tables.table import Table
 
 
 def question_records(path: Path) -> Records:

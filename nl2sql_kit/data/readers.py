@@ -9,11 +9,12 @@ from pydantic import Field
 
 from nl2sql_kit import registry
 from nl2sql_kit.data.download import wikisql_folder
-from nl2sql_kit.data.jsonl import Records, parse_examples, parse_tables
+from nl2sql_kit.data.example import Example
+from nl2sql_kit.data.jsonl import parse_examples
 from nl2sql_kit.data.synthetic import invent_examples
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import parse_json_lines, read_text
-from nl2sql_kit.table import Example
+from nl2sql_kit.system.files import Records, parse_json_lines, read_text
+from nl2sql_kit.tables.readers.wikisql import parse_tables
 
 
 class Reader(ABC):

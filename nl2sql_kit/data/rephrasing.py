@@ -3,12 +3,12 @@
 import re
 from random import Random
 
-from nl2sql_kit.annotate.alignment import align
+from nl2sql_kit.data.alignment import align
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.perturbations import rewritten
-from nl2sql_kit.numerals import parse_number, tidy
-from nl2sql_kit.query import MAX_CONDITIONS, Condition, Operator
-from nl2sql_kit.table import Example
-from nl2sql_kit.text import Span
+from nl2sql_kit.sql.query import MAX_CONDITIONS, Condition, Operator
+from nl2sql_kit.text.numbers import parse_number, tidy
+from nl2sql_kit.text.spans import Span
 
 _COMPARISON = re.compile(
     r"\b(?:(?:more|greater|larger|higher|bigger|less|smaller|lower|fewer) than|over|under) $", re.I

@@ -5,10 +5,10 @@ from datetime import date
 from random import Random
 from typing import NamedTuple
 
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.synthetic_tables import DATE_STYLES, Subject, invent_subject
-from nl2sql_kit.dates import parse_date
-from nl2sql_kit.query import WIKISQL_OPERATORS, Aggregate, Condition, Operator, Query
-from nl2sql_kit.table import Example
+from nl2sql_kit.sql.query import WIKISQL_OPERATORS, Aggregate, Condition, Operator, Query
+from nl2sql_kit.text.dates import parse_date
 
 _QUESTIONS_PER_TABLE = 6
 _NUMBER_CUES = {

@@ -9,9 +9,9 @@ from importlib.resources import files
 from random import Random
 from typing import Any
 
-from nl2sql_kit.column import Cell
-from nl2sql_kit.numerals import tidy
-from nl2sql_kit.table import Table
+from nl2sql_kit.tables.column import Cell
+from nl2sql_kit.tables.table import Table
+from nl2sql_kit.text.numbers import tidy
 
 DATE_STYLES = ("{0:%Y-%m-%d}", "{0.day} {0:%B %Y}", "{0:%B} {0.day}, {0.year}", "{0:%b} {0.day}, {0.year}")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from nl2sql_kit.decoders.scorer import Scorer
-from nl2sql_kit.engine import Engine
-from nl2sql_kit.query import Query
-from nl2sql_kit.text import Span
+from nl2sql_kit.sql.engine import Engine
+from nl2sql_kit.sql.query import Query
+from nl2sql_kit.text.spans import Span
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from nl2sql_kit.decoders.doubts import Doubts, Mentions
 from nl2sql_kit.decoders.joint import JointDecoder, Ranking
 from nl2sql_kit.decoders.scorer import Scorer
 from nl2sql_kit.decoders.search import Hypothesis
-from nl2sql_kit.engine import Engine
+from nl2sql_kit.sql.engine import Engine
 
 
 @registry.decoder.register("consensus")

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from nl2sql_kit.decoders.search import Hypothesis
-from nl2sql_kit.matching import STOP_TERMS, Closeness, find_matches, header_terms, header_words, term_spans, terms
-from nl2sql_kit.query import Aggregate
-from nl2sql_kit.table import Table
-from nl2sql_kit.text import Span, outermost
+from nl2sql_kit.sql.query import Aggregate
+from nl2sql_kit.tables.cell_index import Closeness, find_matches
+from nl2sql_kit.tables.mentions import header_terms, header_words
+from nl2sql_kit.tables.table import Table
+from nl2sql_kit.text.spans import Span, outermost
+from nl2sql_kit.text.terms import STOP_TERMS, term_spans, terms
 
 
 class Doubts(NamedTuple):

@@ -9,11 +9,11 @@ from pydantic import PositiveInt
 from nl2sql_kit import registry
 from nl2sql_kit.decoders.base import Candidate, Decoder, Prediction
 from nl2sql_kit.decoders.scorer import IMPOSSIBLE, Scorer
-from nl2sql_kit.engine import Engine
 from nl2sql_kit.errors import QueryError
 from nl2sql_kit.heads.base import of_columns
-from nl2sql_kit.query import MAX_CONDITIONS, Aggregate, Condition, Operator, Query
-from nl2sql_kit.text import Span
+from nl2sql_kit.sql.engine import Engine
+from nl2sql_kit.sql.query import MAX_CONDITIONS, Aggregate, Condition, Operator, Query
+from nl2sql_kit.text.spans import Span
 
 Scored = tuple[float, Condition, Span]
 

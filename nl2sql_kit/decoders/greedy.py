@@ -8,9 +8,9 @@ import torch
 from nl2sql_kit import registry
 from nl2sql_kit.decoders.base import Candidate, Decoder, Prediction
 from nl2sql_kit.decoders.scorer import Scorer, best_spans
-from nl2sql_kit.engine import Engine
 from nl2sql_kit.heads.base import of_columns
-from nl2sql_kit.query import MAX_CONDITIONS, Aggregate, Condition, Operator, Query
+from nl2sql_kit.sql.engine import Engine
+from nl2sql_kit.sql.query import MAX_CONDITIONS, Aggregate, Condition, Operator, Query
 
 
 @registry.decoder.register("greedy")

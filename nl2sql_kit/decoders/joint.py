@@ -12,13 +12,13 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from nl2sql_kit import registry
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.decoders.base import Candidate, Decoder, Prediction
 from nl2sql_kit.decoders.scorer import IMPOSSIBLE, Scorer
 from nl2sql_kit.decoders.search import Evidence, Hypothesis, search
-from nl2sql_kit.engine import Engine
-from nl2sql_kit.query import Query
-from nl2sql_kit.scoring import condition_keys, judge_all
-from nl2sql_kit.table import Example
+from nl2sql_kit.evaluation.scores import condition_keys, judge_all
+from nl2sql_kit.sql.engine import Engine
+from nl2sql_kit.sql.query import Query
 
 _UNFITTED_CALIBRATION = (1.0, 0.0)
 _PRIOR = 1.0  # pulls fitted values towards the unfitted ones, which matters when few questions are held out

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nl2sql_kit.decoders.scorer import IMPOSSIBLE, Scorer, best_spans
-from nl2sql_kit.engine import Engine
 from nl2sql_kit.errors import QueryError
 from nl2sql_kit.heads.base import of_columns
-from nl2sql_kit.matching import Closeness, Match, find_matches
-from nl2sql_kit.query import Condition, Operator
-from nl2sql_kit.text import Span
+from nl2sql_kit.sql.engine import Engine
+from nl2sql_kit.sql.query import Condition, Operator
+from nl2sql_kit.tables.cell_index import Closeness, Match, find_matches
+from nl2sql_kit.text.spans import Span
 
 MARGIN = 9.0  # in nats; a choice this much worse than its best rival is not worth executing
 _COLUMNS, _SPANS = 5, 3

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from nl2sql_kit.encoders import Encoding
 from nl2sql_kit.heads import Choices, Head
-from nl2sql_kit.model import checked_scores
-from nl2sql_kit.query import ORDERINGS, USABLE_OPERATORS, WIKISQL_OPERATORS, Aggregate, Operator
-from nl2sql_kit.table import Table
-from nl2sql_kit.text import Span
+from nl2sql_kit.heads.base import checked_scores
+from nl2sql_kit.sql.query import ORDERINGS, USABLE_OPERATORS, WIKISQL_OPERATORS, Aggregate, Operator
+from nl2sql_kit.tables.table import Table
+from nl2sql_kit.text.spans import Span
 
 IMPOSSIBLE = -1e9  # no log-probability at or below this stands for a real choice
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from nl2sql_kit.decoders.options import MARGIN, Option, as_bits, best_options
 from nl2sql_kit.decoders.scorer import IMPOSSIBLE, Scorer
-from nl2sql_kit.engine import Engine
 from nl2sql_kit.heads.base import of_columns
-from nl2sql_kit.query import LOWER_BOUNDS, MAX_CONDITIONS, UPPER_BOUNDS, Aggregate, Operator, Query
+from nl2sql_kit.sql.engine import Engine
+from nl2sql_kit.sql.query import LOWER_BOUNDS, MAX_CONDITIONS, UPPER_BOUNDS, Aggregate, Operator, Query
 
 _SELECT_COLUMNS, _SELECTIONS, _CLAUSES = 3, 4, 12
 # Two conditions on one column split the operator head's probability, so each scores a half at best.

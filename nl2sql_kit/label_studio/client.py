@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.label_studio.server import private_access
 from nl2sql_kit.label_studio.tasks import MODEL_VERSION, Task, key_of
-from nl2sql_kit.terminal import progress_bar
+from nl2sql_kit.system.terminal import progress_bar
 
 IMPORT_BATCH = 250
 _PAGE_SIZE = 1000

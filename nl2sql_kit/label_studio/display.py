@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from importlib.resources import files
 
-from nl2sql_kit.column import Cell
-from nl2sql_kit.engine import engine_for
 from nl2sql_kit.errors import QueryError
 from nl2sql_kit.pages import fragment
-from nl2sql_kit.query import Query
-from nl2sql_kit.table import Table
+from nl2sql_kit.sql.engine import engine_for
+from nl2sql_kit.sql.query import Query
+from nl2sql_kit.tables.column import Cell
+from nl2sql_kit.tables.table import Table
 
 _CELLS_SHOWN = 30
 

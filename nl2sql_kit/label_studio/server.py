@@ -18,8 +18,8 @@ from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import cache_folder, read_text, write_text
-from nl2sql_kit.terminal import say
+from nl2sql_kit.system.files import cache_folder, read_text, write_text
+from nl2sql_kit.system.terminal import say
 
 VERSION = "1.23.2"
 USER = "owner@localhost.localdomain"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import check_format, parse_json, read_text
+from nl2sql_kit.system.files import check_format, parse_json, read_text
 
 Task = dict[str, Any]
 

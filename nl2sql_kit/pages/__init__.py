@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from nl2sql_kit.terminal import percent
+from nl2sql_kit.system.terminal import percent
 
 _environment = Environment(
     loader=PackageLoader("nl2sql_kit", "pages"),

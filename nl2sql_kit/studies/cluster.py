@@ -9,6 +9,7 @@ from pathlib import Path
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.studies.plan import Trial
 from nl2sql_kit.studies.trials import run_trials
+from nl2sql_kit.system.process import tune_process
 
 _RETRIES = 3  # after a worker dies; each goes on from the last checkpoint
 
@@ -60,4 +61,5 @@ def _on_worker(folder: Path, trials: Sequence[Trial]) -> dict[str, str]:
         return {
             trial.key: f"{socket.gethostname()} cannot see {folder}. Put --out on a shared disk." for trial in trials
         }
+    tune_process()
     return run_trials(folder, trials)

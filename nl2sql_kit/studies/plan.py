@@ -10,12 +10,13 @@ from typing import Annotated, Any
 from pydantic import Field, NonNegativeInt
 
 from nl2sql_kit import registry
-from nl2sql_kit.components import validated
-from nl2sql_kit.config import Config, Section, anchored, build_config, overridden
+from nl2sql_kit.config.components import validated
+from nl2sql_kit.config.loading import anchored, build_config, overridden
+from nl2sql_kit.config.schema import Config, Section
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import UserError, closest_match
-from nl2sql_kit.files import check_format, digest, read_json, sha256_of
 from nl2sql_kit.recipes import recipe_text
-from nl2sql_kit.table import Example
+from nl2sql_kit.system.files import check_format, digest, read_json, sha256_of
 from nl2sql_kit.training.corpus import Corpus, corpus_key, read_corpus
 from nl2sql_kit.training.start import check_trackers, new_model
 

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nl2sql_kit.files import write_csv, write_json, write_text
 from nl2sql_kit.pages import render
-from nl2sql_kit.query import SLOTS
-from nl2sql_kit.terminal import show, show_table
+from nl2sql_kit.sql.query import SLOTS
+from nl2sql_kit.system.files import write_csv, write_json, write_text
+from nl2sql_kit.system.terminal import show, show_table
 
 Comparison = dict[str, Any]
 

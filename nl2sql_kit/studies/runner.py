@@ -6,12 +6,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from nl2sql_kit.errors import UserError
+from nl2sql_kit.evaluation.comparison import Outcome, compare_variants
 from nl2sql_kit.studies.cluster import Cluster
-from nl2sql_kit.studies.comparison import Outcome, compare_variants
 from nl2sql_kit.studies.plan import BASE, Plan, Trial, plan_study
 from nl2sql_kit.studies.report import show_comparison, write_reports
 from nl2sql_kit.studies.trials import read_outcome, result_path, run_trials
-from nl2sql_kit.terminal import say, show_table
+from nl2sql_kit.system.terminal import say, show_table
 from nl2sql_kit.training.corpus import corpus_key
 
 

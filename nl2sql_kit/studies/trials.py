@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nl2sql_kit import registry
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.jsonl import read_predictions
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import check_format, read_json, read_text, write_json, write_json_lines, write_text
-from nl2sql_kit.predictor import prediction_record
-from nl2sql_kit.runs import Run
-from nl2sql_kit.studies.comparison import Outcome
+from nl2sql_kit.evaluation.comparison import Outcome
+from nl2sql_kit.model.predictor import prediction_record
+from nl2sql_kit.model.runs import Run
 from nl2sql_kit.studies.plan import STUDY_FORMAT, Trial
-from nl2sql_kit.table import Example
+from nl2sql_kit.system.files import check_format, read_json, read_text, write_json, write_json_lines, write_text
 from nl2sql_kit.training import train
 from nl2sql_kit.training.corpus import Corpus, read_corpus
 

@@ -1,6 +1,1 @@
-"""Reading people's own tables. Files are only ever opened for reading."""
-
-from nl2sql_kit.tables.inference import DecimalMark
-from nl2sql_kit.tables.sources import ReadOptions, read_table, read_tables
-
-__all__ = ["DecimalMark", "ReadOptions", "read_table", "read_tables"]
+"""Tables in memory: their columns, the index of their cells, and how a question names them."""

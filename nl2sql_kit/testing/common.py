@@ -8,16 +8,17 @@ from tempfile import TemporaryDirectory
 import torch
 from torch import Tensor, nn
 
-from nl2sql_kit.components import options_model, validated
+from nl2sql_kit.config.components import options_model, validated
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Batch, Encoder, Encoding, Features
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.heads import Labels
-from nl2sql_kit.matching import find_matches
-from nl2sql_kit.query import Query
-from nl2sql_kit.runs import load_tensors, save_tensors
-from nl2sql_kit.table import Example, Table
-from nl2sql_kit.text import word_spans
-from nl2sql_kit.training.features import labelled_features
+from nl2sql_kit.model.runs import load_tensors, save_tensors
+from nl2sql_kit.sql.query import Query
+from nl2sql_kit.tables.cell_index import find_matches
+from nl2sql_kit.tables.table import Table
+from nl2sql_kit.text.spans import word_spans
+from nl2sql_kit.training.epochs import labelled_features
 
 _SQUAD = Table(
     "squad",

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from nl2sql_kit.components import Component
-from nl2sql_kit.config import Config
+from nl2sql_kit.config.components import Component
+from nl2sql_kit.config.schema import Config
 from nl2sql_kit.decoders import Decoder, Prediction
-from nl2sql_kit.model import Model
-from nl2sql_kit.predictor import Predictor
-from nl2sql_kit.query import WIKISQL_OPERATORS
-from nl2sql_kit.scoring import judge_all
+from nl2sql_kit.evaluation.scores import judge_all
+from nl2sql_kit.model.network import Model
+from nl2sql_kit.model.predictor import Predictor
+from nl2sql_kit.sql.query import WIKISQL_OPERATORS
 from nl2sql_kit.testing import common
 from nl2sql_kit.testing.common import EXAMPLES, StandInEncoder, require
 

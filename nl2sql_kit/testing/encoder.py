@@ -7,14 +7,14 @@ from typing import Any
 
 import torch
 
-from nl2sql_kit.components import Component
-from nl2sql_kit.config import Config
+from nl2sql_kit.config.components import Component
+from nl2sql_kit.config.schema import Config
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Encoder, Encoding
-from nl2sql_kit.model import Model
-from nl2sql_kit.table import Example
+from nl2sql_kit.model.network import Model
 from nl2sql_kit.testing import common
 from nl2sql_kit.testing.common import EXAMPLES, batch_of, close, corner, require
-from nl2sql_kit.text import word_spans
+from nl2sql_kit.text.spans import word_spans
 
 _VIEWS = ("question", "columns", "summary", "header_tokens")
 

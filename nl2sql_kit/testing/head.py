@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from nl2sql_kit import registry
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Encoding
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.heads import Choices, Head, Labels
-from nl2sql_kit.model import checked_scores, given_to
-from nl2sql_kit.table import Example
+from nl2sql_kit.heads.base import checked_scores
+from nl2sql_kit.model.network import given_to
 from nl2sql_kit.testing import common
 from nl2sql_kit.testing.common import EXAMPLES, StandInEncoder, close, corner, require
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from torch import Tensor
 
-from nl2sql_kit.model import Model
-from nl2sql_kit.runs import load_tensors, open_tensors, save_tensors
+from nl2sql_kit.model.network import Model
+from nl2sql_kit.model.runs import load_tensors, open_tensors, save_tensors
 from nl2sql_kit.training.optimizer import Optimizer
 
 _WEIGHT = "weight/"

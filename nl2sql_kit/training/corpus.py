@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from random import Random
 
 from nl2sql_kit import registry
-from nl2sql_kit.config import Augment, Config
+from nl2sql_kit.config.schema import Augment, Config
 from nl2sql_kit.data import perturbations, rephrasing
+from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import digest
-from nl2sql_kit.memory import collection_paused
-from nl2sql_kit.query import MAX_CONDITIONS, Operator
-from nl2sql_kit.scoring import judge_all
-from nl2sql_kit.table import Example
+from nl2sql_kit.evaluation.scores import judge_all
+from nl2sql_kit.sql.query import MAX_CONDITIONS, Operator
+from nl2sql_kit.system.files import digest
+from nl2sql_kit.system.memory import collection_paused
 
 # In the order in which they apply: wording first, since it must still find the values in the table.
 _PERTURBATIONS: dict[str, perturbations.Perturbation] = {

@@ -11,18 +11,18 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 
 from nl2sql_kit import registry
-from nl2sql_kit.config import Config
+from nl2sql_kit.config.schema import Config
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import write_json, write_json_lines
-from nl2sql_kit.hardware import uses_bf16
-from nl2sql_kit.model import Model
-from nl2sql_kit.predictor import Predictor, prediction_record
-from nl2sql_kit.runs import Run, save_tensors
-from nl2sql_kit.scoring import judge_all, summarise
-from nl2sql_kit.terminal import messages, percent, progress_bar, say
+from nl2sql_kit.evaluation.scores import judge_all, summarise
+from nl2sql_kit.model.network import Model
+from nl2sql_kit.model.predictor import Predictor, prediction_record
+from nl2sql_kit.model.runs import Run, save_tensors
+from nl2sql_kit.system.files import write_json, write_json_lines
+from nl2sql_kit.system.hardware import uses_bf16
+from nl2sql_kit.system.terminal import messages, percent, progress_bar, say
 from nl2sql_kit.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from nl2sql_kit.training.corpus import Corpus
-from nl2sql_kit.training.features import EpochFeatures
+from nl2sql_kit.training.epochs import EpochFeatures
 from nl2sql_kit.training.optimizer import Optimizer
 
 _CPU_TOKENS = 2048  # per pass: a few long batches would otherwise set the peak of memory for the whole run

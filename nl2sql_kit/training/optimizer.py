@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from nl2sql_kit.config import Training
-from nl2sql_kit.model import Model
+from nl2sql_kit.config.schema import Training
+from nl2sql_kit.model.network import Model
 
 
 class Optimizer:

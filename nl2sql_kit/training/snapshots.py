@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import atomic, write_json
-from nl2sql_kit.runs import Run, save_tensors
+from nl2sql_kit.model.runs import Run, save_tensors
+from nl2sql_kit.system.files import atomic, write_json
 from nl2sql_kit.training.checkpoint import read_weights
 
 

@@ -15,14 +15,15 @@ from accelerate.tracking import get_available_trackers
 from filelock import FileLock, Timeout
 
 from nl2sql_kit import __version__, registry
-from nl2sql_kit.config import Config, differences
+from nl2sql_kit.config.loading import differences
+from nl2sql_kit.config.schema import Config
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.files import write_json
-from nl2sql_kit.hardware import tune_process, uses_bf16
-from nl2sql_kit.model import Model
-from nl2sql_kit.predictor import Predictor
-from nl2sql_kit.runs import RUN_FORMAT, Run, vocabulary
-from nl2sql_kit.terminal import say
+from nl2sql_kit.model.network import Model
+from nl2sql_kit.model.predictor import Predictor
+from nl2sql_kit.model.runs import RUN_FORMAT, Run, vocabulary
+from nl2sql_kit.system.files import write_json
+from nl2sql_kit.system.hardware import uses_bf16
+from nl2sql_kit.system.terminal import say
 from nl2sql_kit.training.corpus import Corpus, read_corpus
 from nl2sql_kit.training.loop import Trainer, best_epoch
 
@@ -65,7 +66,6 @@ def train(config: Config, folder: Path, *, resume: bool = False, corpus: Corpus 
 
 
 def new_accelerator(config: Config, folder: Path | None = None) -> Accelerator:
-    tune_process()
     # Only CUDA and CPUs are chosen: other back ends lack the sparse and fused optimisers.
     return Accelerator(
         cpu=not torch.cuda.is_available(),

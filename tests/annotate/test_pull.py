@@ -6,7 +6,7 @@ import pytest
 
 from nl2sql_kit.annotate.form import AMBIGUOUS, INEXPRESSIBLE, filled_in
 from nl2sql_kit.annotate.push import review_tasks
-from nl2sql_kit.runs import Run
+from nl2sql_kit.model.runs import Run
 from support import PLAYERS, example, query, read_lines, write_set
 
 QUESTION = "=Who scored 7 points for Blue Owls?"

@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
 from nl2sql_kit import Batch, Table, UserError
-from nl2sql_kit.components import Component
-from nl2sql_kit.config import Config
+from nl2sql_kit.config.components import Component
+from nl2sql_kit.config.schema import Config
 from nl2sql_kit.encoders import ContentEncoder, TransformerEncoder
-from nl2sql_kit.model import Model
+from nl2sql_kit.model.network import Model
 from nl2sql_kit.testing.common import EXAMPLES, batch_of
-from nl2sql_kit.text import word_spans
+from nl2sql_kit.text.spans import word_spans
 from support import MINILM, PLAYERS, example
 
 TWO = Table("t", ["Home team", ""], ["text", "text"], [["Red Foxes", "x"]])

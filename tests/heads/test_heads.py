@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from nl2sql_kit import Choices, registry
-from nl2sql_kit.components import Component
-from nl2sql_kit.config import Config, Training
+from nl2sql_kit.config.components import Component
+from nl2sql_kit.config.schema import Config, Training
 from nl2sql_kit.heads.lstm import BiLSTM, Packing
-from nl2sql_kit.model import Model
+from nl2sql_kit.model.network import Model
 from nl2sql_kit.testing.common import EXAMPLES, StandInEncoder, batch_of
 from support import example
 

@@ -1,10 +1,10 @@
 import pytest
 
+from nl2sql_kit.evaluation.intervals import wilson
 from nl2sql_kit.human_eval.answers import NO_ANSWER, matches_gold
 from nl2sql_kit.human_eval.statistics import agreement
 from nl2sql_kit.human_eval.study import Item, Rating, Study
 from nl2sql_kit.human_eval.tsv import read_tsv, write_tsv
-from nl2sql_kit.intervals import wilson
 
 
 def test_sqlovas_results(cli, reference_data, tmp_path, page):

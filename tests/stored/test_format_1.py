@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from nl2sql_kit import registry
-from nl2sql_kit.annotate.alignment import align
+from nl2sql_kit.data.alignment import align
 from nl2sql_kit.data.readers import WikiSQLReader
-from nl2sql_kit.files import digest
+from nl2sql_kit.system.files import digest
 from support import MINILM, read_lines, write_lines
 
 STORED = Path(__file__).parent / "format1"

@@ -1,0 +1,77 @@
+"""The shape of the strict JSON config."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from nl2sql_kit.config.components import STRICT, Component
+
+CONFIG_FORMAT = 1
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+class Section(BaseModel):
+    model_config = STRICT
+
+
+class Heads(Section):
+    select_column: Component = Component(name="light")
+    aggregation: Component = Component(name="light")
+    where_number: Component = Component(name="light")
+    where_column: Component = Component(name="light")
+    where_operator: Component = Component(name="light")
+    where_value: Component = Component(name="light")
+
+
+class Augment(Section):
+    """For each perturbation, the chance that it replaces an example in an epoch, where it applies."""
+
+    value_absent: Share = 0
+    value_misspelled: Share = 0
+    value_partial: Share = 0
+    columns_shuffled: Share = 0
+    distractor_columns: Share = 0
+    lower_case: Share = 0
+    more_operators: Share = 0
+
+
+class Training(Section):
+    epochs: PositiveInt = 2
+    batch_size: PositiveInt = Field(default=32, description="Examples per batch, summed over all processes.")
+    accumulation: PositiveInt = Field(default=1, description="Batches per update.")
+    encoder_learning_rate: NonNegativeFloat = Field(default=2e-4, description="For pretrained weights.")
+    head_learning_rate: PositiveFloat = Field(default=1e-3, description="For all other weights.")
+    weight_decay: NonNegativeFloat = 0.01
+    warmup: Share = Field(default=0.05, description="The share of updates over which the rates rise from zero.")
+    decay: Literal["linear", "none"] = "linear"
+    clip_norm: PositiveFloat | None = 1.0
+    sparse_embeddings: bool = Field(default=True, description="Update only the word embeddings that a batch uses.")
+    loss_scaling: Literal["per_example", "original"] = "per_example"
+    operator_feeding: Literal["gold", "predicted"] = "gold"
+    precision: Precision = "auto"
+    augment: Augment = Augment()
+    train_share: Annotated[float, Field(gt=0, le=1)] = Field(
+        default=1.0, description="The share of train's tables to use."
+    )
+    held_out_share: Annotated[float, Field(ge=0, le=0.5)] = Field(
+        default=0.0, description="Tables kept to fit the decoder."
+    )
+    extra_repeats: PositiveInt = Field(default=1, description="How often an epoch sees each example of extra_data.")
+    start_from: str | None = Field(default=None, description="A run whose weights are the starting point.")
+    checkpoint_seconds: NonNegativeFloat = 120
+    trackers: list[str] = Field(default=[], description='Trackers known to accelerate, such as "tensorboard".')
+
+
+class Config(Section):
+    json_schema: str | None = Field(default=None, alias="$schema", exclude=True)
+    format: int = CONFIG_FORMAT
+    seed: NonNegativeInt = Field(default=1, lt=2**32)
+    plugins: list[str] = Field(default=[], description="Python files that register components.")
+    data: Component
+    extra_data: list[Component] = Field(default=[], description="More readers, whose train splits are added.")
+    encoder: Component = Component(name="content")
+    heads: Heads = Heads()
+    decoder: Component = Component(name="joint")
+    training: Training = Training()

@@ -1,0 +1,1 @@
+"""Measuring: scores, intervals, comparisons, robustness and speed."""

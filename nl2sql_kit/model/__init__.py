@@ -1,0 +1,1 @@
+"""The network, the predictor around it, and the run folder that stores both."""

@@ -1,0 +1,156 @@
+"""A run folder: everything needed to predict, offline and wherever it is moved, with no pickle."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from nl2sql_kit import registry
+from nl2sql_kit.config.components import Component, validated
+from nl2sql_kit.config.schema import CONFIG_FORMAT, Config
+from nl2sql_kit.data.example import Example
+from nl2sql_kit.data.synthetic import invent_examples
+from nl2sql_kit.decoders import Decoder
+from nl2sql_kit.encoders import Batch
+from nl2sql_kit.errors import UserError
+from nl2sql_kit.model.network import Model
+from nl2sql_kit.model.predictor import Predictor
+from nl2sql_kit.model.wide_tables import fitted
+from nl2sql_kit.sql.query import Aggregate, Operator
+from nl2sql_kit.system.files import atomic, check_format, read_json
+from nl2sql_kit.system.hardware import best_device, has_bf16, has_int8
+
+RUN_FORMAT = 1
+_QUANTIZATION_SAMPLES = 48
+
+InferencePrecision = Literal["auto", "fp32", "bf16", "int8"]
+
+
+def vocabulary(operator_count: int) -> dict[str, list[str]]:
+    operators = [operator.symbol for operator in Operator][:operator_count]
+    return {"aggregates": [aggregate.name for aggregate in Aggregate], "operators": operators}
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.about_path = folder / "run.json"
+        self.config_path = folder / "config.json"
+        self.weights_path = folder / "model.safetensors"
+        self.encoder_folder = folder / "encoder"
+        self.decoder_path = folder / "decoder.json"
+        self.metrics_path = folder / "metrics.jsonl"
+        self.predictions_path = folder / "dev_predictions.jsonl"
+        self.checkpoint_path = folder / "checkpoint.safetensors"
+
+    @property
+    def about(self) -> dict[str, Any]:
+        if not self.about_path.is_file():
+            raise UserError(f"{self.folder} is not a run folder: it has no run.json. `nl2sql-kit train` makes one.")
+        about = read_json(self.about_path)
+        check_format(about.get("format"), RUN_FORMAT, self.about_path)
+        return about
+
+    @cached_property
+    def config(self) -> Config:
+        """The stored config. Its plugins are not loaded: a run folder may come from anyone."""
+        _ = self.about
+        values = read_json(self.config_path)
+        check_format(values.get("format"), CONFIG_FORMAT, self.config_path)
+        config: Config = validated(Config, values, f"{self.config_path}, ")
+        return config
+
+    @property
+    def operator_count(self) -> int:
+        stored = self.about.get("vocabulary", {})
+        if stored != vocabulary(len(stored.get("operators", ()))):
+            raise UserError(f"{self.about_path}: this release does not know the run's vocabulary. Upgrade nl2sql-kit.")
+        return len(stored["operators"])
+
+    def load_model(self, config: Config | None = None) -> Model:
+        """The best epoch's model. A `config` may change options that leave the weights' shapes alone."""
+        config = config or self.config
+        if not self.weights_path.exists():
+            raise UserError(f"{self.folder} has no weights yet. Finish it with --resume, or use `nl2sql-kit snapshot`.")
+        options = self._checked(config.encoder, registry.encoder, "encoder").arguments(registry.encoder)
+        for slot, head in config.heads:
+            self._checked(head, registry.heads[slot], f"heads.{slot}")
+        encoder = registry.encoder.get(config.encoder.name).restore(self.encoder_folder, **options)
+        model = Model(config, encoder, self.operator_count)
+        try:
+            model.load_state_dict(load_tensors(self.weights_path))
+        except RuntimeError as error:
+            cause = str(error).split("\n")[1].strip()[:300]
+            raise UserError(f"{self.weights_path} does not fit the config: {cause}") from error
+        return model
+
+    def load_decoder(self, choice: Component | None = None) -> Decoder:
+        """The run's decoder, or another. What was fitted in training is used if it belongs to that decoder."""
+        if choice is None or (choice.name == self.config.decoder.name and not choice.options):
+            choice = self._checked(self.config.decoder, registry.decoder, "decoder")
+        decoder: Decoder = choice.resolved(registry.decoder, "decoder").build(registry.decoder)
+        if choice.name == self.config.decoder.name and (stored := read_json(self.decoder_path)):
+            decoder.load(stored)
+        return decoder
+
+    def predictor(
+        self, *, decoder: Component | None = None, plugins: Iterable[Path] = (), precision: InferencePrecision = "auto"
+    ) -> Predictor:
+        for plugin in plugins:
+            registry.load_plugin(plugin)
+        device = best_device()
+        model = self.load_model().to(device)
+        if precision == "int8" and not has_int8(device):
+            raise UserError("int8 needs a CPU with VNNI instructions. Leave the precision at auto.")
+        if precision in ("auto", "int8") and has_int8(device):
+            samples = invent_examples(_QUANTIZATION_SAMPLES, "quantization", more_operators=True)
+            model.encoder.quantize(Batch.of([fitted(model.encoder, example)[1] for example in samples]))
+        model.encoder.bf16 = precision == "bf16" or (precision != "fp32" and has_bf16(device))
+        return Predictor(model, self.load_decoder(decoder))
+
+    def read_dev(self, folder: Path | None = None) -> list[Example]:
+        """The dev split of the run's own data, or of a folder in WikiSQL's layout."""
+        reader = Component.model_validate({"name": "wikisql", "path": str(folder)}) if folder else self.config.data
+        examples: list[Example] = self._checked(reader, registry.reader, "data").build(registry.reader).read("dev")
+        if not examples:
+            raise UserError(f"{folder or 'the data of ' + str(self.folder)} has no dev split. Name one with --data.")
+        return examples
+
+    def _checked(self, component: Component, parts: registry.Registry, key: str) -> Component:
+        if component.name not in parts.names() and self.config.plugins:
+            files = ", ".join(Path(plugin).name for plugin in self.config.plugins)
+            raise UserError(
+                f'{self.folder} needs the {parts.noun} "{component.name}", and was trained with the plugins {files}.\n'
+                "  A plugin is code, so it is never loaded unasked. If you trust it, pass --plugin FILE."
+            )
+        return component.resolved(parts, f"{self.config_path}, {key}")
+
+
+def save_tensors(path: Path, tensors: dict[str, torch.Tensor], metadata: dict[str, str] | None = None) -> None:
+    # safetensors refuses tensors that share a buffer, as tied weights do, and an LSTM's on a GPU.
+    copies, buffers = {}, set()
+    for name, tensor in tensors.items():
+        buffer = tensor.untyped_storage().data_ptr()
+        copies[name] = tensor.detach().to("cpu", copy=buffer in buffers).contiguous()
+        buffers.add(buffer)
+    with atomic(path) as scratch:
+        save_file(copies, scratch, metadata)
+
+
+def load_tensors(path: Path) -> dict[str, torch.Tensor]:
+    with open_tensors(path) as stored:
+        return {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118 - not a dict
+
+
+@contextmanager
+def open_tensors(path: Path) -> Iterator[Any]:
+    try:
+        with safe_open(path, "pt") as stored:
+            yield stored
+    except SafetensorError as error:
+        raise UserError(f"{path} is damaged: {error}. Copy the run folder again.") from error

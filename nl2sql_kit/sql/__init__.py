@@ -1,0 +1,1 @@
+"""Queries: their form, their text, and running them."""

@@ -1,0 +1,1 @@
+"""The machine: files, the terminal and the hardware."""

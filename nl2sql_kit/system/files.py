@@ -1,0 +1,156 @@
+"""Reading JSON with errors that name the line, and writing files atomically."""
+
+import csv
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import webencodings
+from platformdirs import user_cache_path
+
+from nl2sql_kit.errors import UserError
+
+Records = Iterable[tuple[str, dict[str, Any]]]  # each with its place, as in "FILE, line N"
+
+_FORMULA = re.compile(r"""[\s"']*(?:[=+@]|-(?![\d.]+$))""")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("NL2SQL_KIT_CACHE") or user_cache_path("nl2sql-kit"))
+
+
+def read_text(path: Path, encoding: str = "utf-8") -> str:
+    """The file's text. A byte-order mark overrules `encoding`."""
+    try:
+        return str(webencodings.decode(path.read_bytes(), encoding, errors="strict")[0])
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Check the path.") from error
+    except LookupError as error:
+        raise UserError(f'there is no encoding "{encoding}". Use a name such as windows-1252.') from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(
+            f"{path}, line {line}: the text is not in the encoding {encoding}. Save the file as UTF-8. "
+            "For a table you can instead name its encoding, as in --encoding windows-1252."
+        ) from error
+
+
+def read_lines(path: Path) -> list[str]:
+    # Not splitlines(): JSON strings and cells may hold U+2028 and its kin unescaped.
+    return re.split("\r\n?|\n", read_text(path))
+
+
+def parse_json(text: str, place: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in text.strip() else ""
+        raise UserError(f"{place}: not valid JSON: {error.msg} ({line}column {error.colno}). Correct it.") from error
+    except (RecursionError, ValueError) as error:
+        raise UserError(f"{place}: the JSON is nested too deeply or holds an oversized number.") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return _as_object(parse_json(read_text(path), str(path)), str(path))
+
+
+def parse_json_lines(lines: Iterable[str], path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each non-blank line's object, with its place ("FILE, line N") for error messages."""
+    for number, line in enumerate(lines, start=1):
+        if line.strip():
+            place = f"{path}, line {number}"
+            if line.lstrip().startswith("["):
+                raise UserError(f"{place}: this is a JSON array. Save it as JSON Lines, with one object on each line.")
+            yield place, _as_object(parse_json(line, place), place)
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    return parse_json_lines(read_lines(path), path)
+
+
+def _as_object(value: Any, place: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise UserError(f"{place}: expected a JSON object in braces, found {type(value).__name__}.")
+    return value
+
+
+def check_format(found: object, supported: int, place: object) -> None:
+    if found != supported:
+        raise UserError(
+            f"{place}: format version {found} is not one that this release reads ({supported}). Upgrade nl2sql-kit."
+        )
+
+
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise UserError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+def refuse_input_as_output(output: Path, *inputs: Path) -> None:
+    if output.exists() and any(source.exists() and output.samefile(source) for source in inputs):
+        raise UserError(f"{output} is also an input and would be lost. Choose another output file.")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path that replaces `path` once the block succeeds. It may be a file or a new folder."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_json_lines(path: Path, records: Iterable[Any]) -> None:
+    write_text(path, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
+
+
+def write_csv(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream)
+        for row in [*map(list, records[:1]), *(record.values() for record in records)]:
+            writer.writerow(map(_spreadsheet_cell, row))
+
+
+def _spreadsheet_cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return defused(value) if isinstance(value, str) else value
+
+
+def defused(text: str) -> str:
+    """With a leading apostrophe if a spreadsheet would otherwise run the text as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def undefused(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def digest(value: Any) -> str:
+    """A SHA-256 of anything that JSON can spell."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()

@@ -1,0 +1,119 @@
+"""One column of a table, with its cells understood as text, numbers or dates."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nl2sql_kit.text.dates import DATE_ORDERS, DateOrder, needs_order, read_dates
+from nl2sql_kit.text.numbers import Value, parse_number
+from nl2sql_kit.text.spans import fold
+
+Cell = Value | None
+Kind = Literal["text", "number", "date"]
+
+# What people type for "nothing here". Among numbers and dates it is an empty cell; among text it is text.
+MISSING = frozenset(
+    ["", *"- – — ? n/a na n.a. null none nan tbd #n/a #div/0! #value! #ref! #num! #name? #null!".split()]
+)
+
+
+class Column:
+    """Everything is computed on first use, and once per distinct cell."""
+
+    def __init__(
+        self, name: str, rows: Sequence[Sequence[Cell]], index: int, real: bool, date_order: DateOrder | None
+    ) -> None:
+        self.name = name
+        self._rows, self._index, self._real, self._date_order = rows, index, real, date_order
+
+    @cached_property
+    def distinct(self) -> list[Cell]:
+        index = self._index
+        return list(dict.fromkeys([row[index] for row in self._rows]))
+
+    @cached_property
+    def codes(self) -> NDArray[np.int32]:
+        """For each row, its cell's position in `distinct`."""
+        positions, index = {cell: position for position, cell in enumerate(self.distinct)}, self._index
+        return np.array([positions[row[index]] for row in self._rows], dtype=np.int32)
+
+    @cached_property
+    def kind(self) -> Kind:
+        return "number" if self._real else "date" if len(self._date_readings) == 1 else "text"
+
+    @cached_property
+    def stored(self) -> list[Cell]:
+        """`distinct` as the database holds it: floats, ISO dates or text, and None for an empty cell."""
+        if self.kind == "number":
+            return [None if cell is None else parse_number(cell) for cell in self.distinct]
+        if self.kind == "date":
+            (dates,) = self._date_readings.values()
+            return [dates.get(str(cell)) for cell in self.distinct]
+        return [None if cell is None or not str(cell).strip() else str(cell) for cell in self.distinct]
+
+    @cached_property
+    def numbers(self) -> frozenset[Cell]:
+        return frozenset(self.stored if self.kind == "number" else ())
+
+    @cached_property
+    def spellings(self) -> dict[str, list[int]]:
+        """For each folded text, the positions in `distinct` that spell it."""
+        found: dict[str, list[int]] = {}
+        for position, cell in enumerate(self.distinct):
+            if cell is not None and (key := fold(str(cell))):
+                found.setdefault(key, []).append(position)
+        return found
+
+    @cached_property
+    def filled(self) -> NDArray[np.bool_]:
+        """For each row, whether its cell holds anything."""
+        return np.array([cell is not None for cell in self.stored], dtype=bool)[self.codes]
+
+    @cached_property
+    def comparable(self) -> NDArray[np.float64] | NDArray[np.str_]:
+        """`stored` as an array that NumPy can compare. For numbers and dates only."""
+        if self.kind == "number":
+            return np.array(self.stored, dtype=np.float64)
+        return np.array([cell or "" for cell in self.stored], dtype=np.str_)
+
+    @cached_property
+    def is_mostly_digits(self) -> bool:
+        """Whether most of the first cells have no letters: scores, codes or numbers."""
+        sample = [str(cell) for cell in self.distinct[:50] if cell is not None]
+        return 2 * sum(not any(map(str.isalpha, cell)) for cell in sample) > len(sample)
+
+    @cached_property
+    def has_times(self) -> bool:
+        return self.kind == "date" and any(len(str(day)) > len("YYYY-MM-DD") for day in self.stored)
+
+    @property
+    def has_ambiguous_dates(self) -> bool:
+        return len(self._date_readings) > 1
+
+    @property
+    def holds_dates(self) -> bool:
+        """Also where `kind` is text, because the order of day and month is unknown."""
+        return self.kind == "date" or self.has_ambiguous_dates
+
+    @cached_property
+    def date_order(self) -> DateOrder | None:
+        """The order of day and month, if the user stated it or the cells prove it."""
+        if self.kind == "date" and any(needs_order(str(cell)) for cell in self.distinct):
+            return next(iter(self._date_readings))
+        return self._date_order
+
+    @cached_property
+    def _date_readings(self) -> dict[DateOrder, dict[str, str]]:
+        """The different ways in which every cell reads as a date."""
+        readings: dict[DateOrder, dict[str, str]] = {}
+        for order in DATE_ORDERS:
+            cells = (str(cell) for cell in self.distinct if cell is not None and fold(str(cell)) not in MISSING)
+            dates = read_dates(cells, order)
+            if dates and dates not in readings.values():
+                readings[order] = dates
+            if dates and not any(map(needs_order, dates)):
+                break
+        return {self._date_order: readings[self._date_order]} if self._date_order in readings else readings
