@@ -11,7 +11,8 @@ from nl2sql_kit.encoders import Encoder, Features
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.tables.cell_index import Closeness, find_matches
 from nl2sql_kit.tables.mentions import header_terms, named_shares
-from nl2sql_kit.tables.table import Table, TableView
+from nl2sql_kit.tables.table import Table
+from nl2sql_kit.tables.views import TableView
 from nl2sql_kit.text.terms import terms
 
 WIDEST_WHOLE = 48  # columns; WikiSQL's widest table has 44, so models know nothing wider

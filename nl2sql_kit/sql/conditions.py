@@ -15,6 +15,7 @@ from nl2sql_kit.text.dates import DATE_ORDERS, Period, parse_period
 from nl2sql_kit.text.numbers import Value, parse_number, tidy
 from nl2sql_kit.text.quoting import quote_name, quote_value
 from nl2sql_kit.text.spans import fold
+from nl2sql_kit.text.times import parse_time
 
 _COMPARISONS = {
     Operator.GREATER: compare.gt,
@@ -71,7 +72,8 @@ class RangeTest:
 
     def rows(self) -> NDArray[np.bool_]:
         column = self.column
-        cells: Any = np.array(column.stored, dtype=np.float64) if column.kind == "text" else column.comparable
+        is_digits = column.kind == "text" and not column.holds_times
+        cells: Any = np.array(column.stored, dtype=np.float64) if is_digits else column.comparable
         if self.operator in ORDERINGS:
             kept = _COMPARISONS[self.operator](cells, self._bound)
         else:
@@ -85,6 +87,10 @@ def bind(column: Column, operator: Operator, value: Value) -> TextTest | RangeTe
         first, last = _period(column, str(value))
         whole_days = column.has_times and len(last) == len("YYYY-MM-DD")
         return RangeTest(column, operator, first, f"{last} 23:59:59" if whole_days else last)
+    if column.holds_times and (time := parse_time(str(value), bare=operator in ORDERINGS)):
+        return RangeTest(column, operator, time, time)
+    if column.holds_times and operator in ORDERINGS:
+        raise QueryError(f'"{value}" is not a time, and the column "{column.name}" holds times. Write it as 14:30.')
     if column.kind == "text" and operator not in ORDERINGS:
         test = TextTest(column, operator == Operator.NOT_EQUAL, value if isinstance(value, str) else str(tidy(value)))
         if column.has_ambiguous_dates and fold(test.text) not in column.spellings:
@@ -99,7 +105,7 @@ def bind(column: Column, operator: Operator, value: Value) -> TextTest | RangeTe
 
 def ordered_sql(column: Column) -> str:
     """The column as an expression that sorts correctly."""
-    if column.kind != "text":
+    if column.kind != "text" or column.holds_times:
         return quote_name(column.name)
     if column.has_ambiguous_dates:
         raise _ambiguous_dates(column)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from nl2sql_kit.tables.table import Table, TableView, cached_per_table
+from nl2sql_kit.tables.table import Table, cached_per_table
 from nl2sql_kit.text.spans import Span, fold
 from nl2sql_kit.text.terms import STOP_TERMS, term_spans, terms
 
@@ -178,7 +178,7 @@ def index_for(table: Table) -> TableIndex:
 
 
 def find_matches(question: str, table: Table) -> list[Match]:
-    if not isinstance(table, TableView):
+    if not isinstance(table):
         return index_for(table).matches(question)
     return [
         match._replace(column=table.chosen.index(match.column))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nl2sql_kit.text.dates import DATE_ORDERS, DateOrder, needs_order, read_dates
 from nl2sql_kit.text.numbers import Value, parse_number
 from nl2sql_kit.text.spans import fold
+from nl2sql_kit.text.times import parse_time
 
 Cell = Value | None
 Kind = Literal["text", "number", "date"]
@@ -46,12 +47,14 @@ class Column:
 
     @cached_property
     def stored(self) -> list[Cell]:
-        """`distinct` as the database holds it: floats, ISO dates or text, and None for an empty cell."""
+        """`distinct` as the database holds it: floats, ISO dates, 24-hour times or text, and None for an empty cell."""
         if self.kind == "number":
             return [None if cell is None else parse_number(cell) for cell in self.distinct]
         if self.kind == "date":
             (dates,) = self._date_readings.values()
             return [dates.get(str(cell)) for cell in self.distinct]
+        if self.holds_times:
+            return [None if cell is None else parse_time(str(cell)) for cell in self.distinct]
         return [None if cell is None or not str(cell).strip() else str(cell) for cell in self.distinct]
 
     @cached_property
@@ -74,7 +77,7 @@ class Column:
 
     @cached_property
     def comparable(self) -> NDArray[np.float64] | NDArray[np.str_]:
-        """`stored` as an array that NumPy can compare. For numbers and dates only."""
+        """`stored` as an array that NumPy can compare. For numbers, dates and times only."""
         if self.kind == "number":
             return np.array(self.stored, dtype=np.float64)
         return np.array([cell or "" for cell in self.stored], dtype=np.str_)
@@ -88,6 +91,14 @@ class Column:
     @cached_property
     def has_times(self) -> bool:
         return self.kind == "date" and any(len(str(day)) > len("YYYY-MM-DD") for day in self.stored)
+
+    @cached_property
+    def holds_times(self) -> bool:
+        """Whether every cell is a time of day. To encoders such a column is text."""
+        if self.kind != "text":
+            return False
+        times = (parse_time(str(cell)) for cell in self.distinct if cell is not None and fold(str(cell)) not in MISSING)
+        return next(times, None) is not None and all(times)
 
     @property
     def has_ambiguous_dates(self) -> bool:
