@@ -16,6 +16,7 @@ from nl2sql_kit.sql.query import Query
 from nl2sql_kit.system.hardware import overlapped
 from nl2sql_kit.system.memory import collection_paused
 from nl2sql_kit.tables.table import Table
+from nl2sql_kit.tables.views import TableView
 
 BATCH_SIZE = 32
 THREADS_ABOVE = 512  # questions; for fewer, a second thread costs more than it saves
@@ -57,7 +58,7 @@ class Predictor:
         if len(predictions) != len(scorer.questions):
             raise UserError(f"{type(self.decoder).__name__}.decode must return one Prediction for each question.")
         return [
-            prediction.renumbered(table.chosen) if isinstance(table) else prediction
+            prediction.renumbered(table.chosen) if isinstance(table, TableView) else prediction
             for prediction, table in zip(predictions, scorer.tables, strict=True)
         ]
 
@@ -104,14 +105,14 @@ class Predictor:
 
 def in_view(query: Query, table: Table) -> Query:
     """A query on a whole table, numbered for the columns that the encoder was shown."""
-    if not isinstance(table):
+    if not isinstance(table, TableView):
         return query
     return query.renumbered({column: position for position, column in enumerate(table.chosen)})
 
 
 def _engines(scorer: Scorer) -> list[Engine]:
     # Views are made anew for each question, and caching them would only push whole tables out.
-    return [Engine(table) if isinstance(table) else engine_for(table) for table in scorer.tables]
+    return [Engine(table) if isinstance(table, TableView) else engine_for(table) for table in scorer.tables]
 
 
 def prediction_record(example: Example, prediction: Prediction) -> dict[str, Any]:

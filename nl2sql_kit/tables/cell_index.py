@@ -9,6 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from nl2sql_kit.tables.table import Table, cached_per_table
+from nl2sql_kit.tables.views import TableView
 from nl2sql_kit.text.spans import Span, fold
 from nl2sql_kit.text.terms import STOP_TERMS, term_spans, terms
 
@@ -178,7 +179,7 @@ def index_for(table: Table) -> TableIndex:
 
 
 def find_matches(question: str, table: Table) -> list[Match]:
-    if not isinstance(table):
+    if not isinstance(table, TableView):
         return index_for(table).matches(question)
     return [
         match._replace(column=table.chosen.index(match.column))
