@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from nl2sql_kit.annotate.form import AMBIGUOUS, INEXPRESSIBLE, PURPOSE, RIGHT, read_query
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.data.jsonl import write_split
+from nl2sql_kit.data.questions import write_split
 from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.evaluation.scores import condition_keys
 from nl2sql_kit.label_studio.display import answer_text
 from nl2sql_kit.label_studio.tasks import Annotation, Returned, Task, expecting_our_fields, returned_tasks
 from nl2sql_kit.sql.engine import engine_for
+from nl2sql_kit.sql.equality import identity
 from nl2sql_kit.sql.query import Query
 from nl2sql_kit.system.files import write_csv, write_json
 from nl2sql_kit.tables.table import Table
@@ -31,7 +31,7 @@ class Opinion(NamedTuple):
     @property
     def position(self) -> object:
         """Equal for two reviewers who agree."""
-        return _identity(self.query) if self.query else self.outcome
+        return identity(self.query) if self.query else self.outcome
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,5 @@ def _opinion(annotation: Annotation, example: Example, predicted: Query | None) 
         engine.execute(query)
     except QueryError as error:
         return Opinion(annotation.rater, "invalid", None, str(error))
-    unchanged = predicted is not None and _identity(query) == _identity(predicted)
+    unchanged = predicted is not None and identity(query) == identity(predicted)
     return Opinion(annotation.rater, "accepted" if unchanged else "corrected", query, engine.sql(query))
-
-
-def _identity(query: Query) -> object:
-    return query.select_column, query.aggregate, frozenset(condition_keys(query))

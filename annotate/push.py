@@ -6,11 +6,12 @@ from typing import Literal
 
 from nl2sql_kit.annotate.form import NO_CONDITION, NO_KEY, PURPOSE, column_options, filled_in
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.evaluation.scores import judge_all
+from nl2sql_kit.data.predictions import Predicted, query_on_own_table
+from nl2sql_kit.errors import UserError
+from nl2sql_kit.evaluation.verdicts import judge_all
 from nl2sql_kit.label_studio.display import outcome_html, table_html
 from nl2sql_kit.label_studio.tasks import MODEL_VERSION, Task, new_task
-from nl2sql_kit.sql.query import MAX_CONDITIONS, Query
+from nl2sql_kit.sql.query import MAX_CONDITIONS
 from nl2sql_kit.system.files import digest
 
 Order = Literal["confidence", "label-errors", "file"]
@@ -20,7 +21,7 @@ _ROWS_SHOWN = 50
 
 def review_tasks(
     examples: Sequence[Example],
-    predictions: Sequence[Query | QueryError],
+    predictions: Sequence[Predicted],
     confidences: Sequence[float | None],
     order: Order,
     limit: int | None = None,
@@ -35,7 +36,7 @@ def review_tasks(
 
 def _queue(
     examples: Sequence[Example],
-    predictions: Sequence[Query | QueryError],
+    predictions: Sequence[Predicted],
     confidences: Sequence[float | None],
     order: Order,
 ) -> list[int]:
@@ -52,9 +53,11 @@ def _queue(
     )
 
 
-def _task(key: str, example: Example, predicted: Query | QueryError, confidence: float | None) -> Task:
-    table, query = example.table, predicted if isinstance(predicted, Query) else None
-    if query and (max(query.columns) >= len(table.header) or len(query.conditions) > MAX_CONDITIONS):
+def _task(key: str, example: Example, predicted: Predicted, confidence: float | None) -> Task:
+    table, query = example.table, query_on_own_table(predicted, example)
+    if query and (
+        not query.is_basic or max(query.columns) >= len(table.header) or len(query.conditions) > MAX_CONDITIONS
+    ):
         query = None  # the form cannot hold it, so the reviewer starts from an empty one
     columns = [{"value": option, "hotkey": NO_KEY} for option in (NO_CONDITION, *column_options(table))]
     shown = {

@@ -1,8 +1,10 @@
 """An encoder that also sees column types, and which cells and headers the question mentions."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate
+from typing import ClassVar
 
 import torch
 from pydantic import PositiveInt
@@ -14,15 +16,14 @@ from nl2sql_kit.encoders.encoding import Encoding
 from nl2sql_kit.encoders.features import MATCH_FLAGS, Batch, Features
 from nl2sql_kit.encoders.transformer import Dropout, TransformerEncoder
 from nl2sql_kit.tables.cell_index import Closeness, Match, find_matches
-from nl2sql_kit.tables.mentions import header_terms, named_shares
+from nl2sql_kit.tables.mentions import named_shares, word_mentions
 from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.spans import Span
-from nl2sql_kit.text.terms import term_spans, terms
 
 CELL_PIECES = 4  # of a column's best match, shown after its header
 _KINDS = {"text": 1, "number": 2, "date": 3}
 # How many values each tag has. Tag 0, the segment, belongs to the transformer, and value 0 always means "nothing".
-_TAG_SIZES = {
+TAG_SIZES = {
     "value": 1 + 2 * len(Closeness),  # a question piece starts or continues a match, and how closely
     "mention": 3,  # a question piece is a word of a header that is partly or fully named
     "shape": 4,  # a question word is capitalised, in capitals, or holds a digit
@@ -36,6 +37,8 @@ _TAG_SIZES = {
 class ContentEncoder(TransformerEncoder):
     """SQLova's layout, plus learned tags on every token and a matched cell after each header."""
 
+    tag_sizes: ClassVar[dict[str, int]] = TAG_SIZES
+
     def __init__(
         self,
         *,
@@ -48,7 +51,7 @@ class ContentEncoder(TransformerEncoder):
     ) -> None:
         super().__init__(model=model, layers=layers, freeze=freeze, dropout=dropout, pretrained=pretrained)
         self.reads_cells = matching
-        self._first_rows = [0, *accumulate(_TAG_SIZES.values())]
+        self._first_rows = [0, *accumulate(self.tag_sizes.values())]
         # Zero at first, so that training starts from the pretrained model's own behaviour.
         self.tag_vectors = nn.Parameter(torch.zeros(self._first_rows[-1], self.word_embeddings().embedding_dim))
         self.mixer = ColumnMixer(self.output_size)
@@ -61,9 +64,12 @@ class ContentEncoder(TransformerEncoder):
         best = {match.column: match for match in matches}
         headers = [self.splitter.ids(name) for name in table.header]
         cells = {column: self.splitter.ids(match.cell)[:CELL_PIECES] for column, match in best.items()}
-        features = self.lay_out(pieces, [header + cells.get(column, []) for column, header in enumerate(headers)])
+        listed = self.listed_cells(question, table)
+        listings = {column: [piece for _, cell in listing for piece in cell] for column, listing in listed.items()}
+        shown = [header + listings.get(column, []) + cells.get(column, []) for column, header in enumerate(headers)]
+        features = self.lay_out(pieces, shown)
 
-        tags = {name: [0] * len(features.token_ids) for name in _TAG_SIZES}
+        tags = {name: [0] * len(features.token_ids) for name in self.tag_sizes}
 
         def tag(name: str, first: int, count: int, value: int) -> None:
             tags[name][first : first + count] = [value] * count
@@ -79,16 +85,9 @@ class ContentEncoder(TransformerEncoder):
             tag("value", 1 + found[0], len(found), 2 + 2 * match.closeness)
             tag("value", 1 + found[0], 1, 1 + 2 * match.closeness)
 
-        naming = [(share > 0) + (share == 1) for share in named_shares(question, table)]
-        asked = list(zip(terms(question), term_spans(question), strict=True))
-        features.mentions = [
-            (column, token)
-            for column, name in enumerate(map(header_terms, table.header))
-            if naming[column]
-            for term, span in asked
-            if term in name
-            for token in tokens_of(span)
-        ]
+        naming = list(map(_naming, named_shares(question, table)))
+        mentions = word_mentions(question, table)
+        features.mentions = [(column, token) for column, span in mentions for token in tokens_of(span)]
         for column, token in features.mentions:
             tags["mention"][1 + token] = max(tags["mention"][1 + token], naming[column])
         tags["shape"][1 : 1 + len(starts)] = [_shape(question[start:end]) for start, end in pieces.offsets]
@@ -103,8 +102,24 @@ class ContentEncoder(TransformerEncoder):
         features.header_spans = [
             (first, first + len(header)) for (first, _), header in zip(features.header_spans, headers, strict=True)
         ]
+        features.cells = []
+        for column, listing in listed.items():
+            _, end = features.header_spans[column]
+            for position, cell in listing:
+                features.cells.append((column, end, end + len(cell), position))
+                end += len(cell)
+        for more in self.more_tags(question, table, features):
+            tag(*more)
         features.tags = [*features.tags, *tags.values()]
         return features
+
+    def listed_cells(self, question: str, table: Table) -> dict[int, list[tuple[int, list[int]]]]:
+        """For a subclass: by column, more cells to show, each as its position in `distinct` and its pieces."""
+        return {}
+
+    def more_tags(self, question: str, table: Table, features: Features) -> Iterable[tuple[str, int, int, int]]:
+        """For a subclass: tags of its own, each as its name, first position, number of tokens and value."""
+        return ()
 
     def embed_words(self, batch: Batch) -> Tensor:
         values = batch.tags[:, 1:].mT  # [batch, tokens, kinds of tag]
@@ -120,7 +135,7 @@ class ContentEncoder(TransformerEncoder):
 
 
 class ColumnMixer(nn.Module):
-    """Lets each column gather the question tokens that concern it, once for all six heads."""
+    """Lets each column gather the question tokens that concern it, once for all heads."""
 
     def __init__(self, size: int, hidden_size: int = 256, key_size: int = 64) -> None:
         super().__init__()
@@ -139,6 +154,13 @@ class ColumnMixer(nn.Module):
         hidden = self.hidden(torch.cat([encoding.columns, context, encoding.links.amax(2)], dim=-1))
         mixed = self.output(functional.silu(hidden + self.from_summary(encoding.summary)[:, None]))
         return encoding.columns + mixed, weights
+
+
+def _naming(share: float) -> int:
+    """0 if the question uses none of a header's words, 1 if it uses some, and 2 if all."""
+    if share == 0:
+        return 0
+    return 2 if share == 1 else 1
 
 
 def _length(match: Match) -> tuple[int, int]:

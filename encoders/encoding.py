@@ -22,15 +22,20 @@ class Encoding:
         self.header_spans = batch.header_spans  # [batch, columns, 2], positions in `tokens`
         self.matches = batch.matches  # [batch, columns, question tokens, MATCH_FLAGS]; zero if no cells were read
         self.mentions = batch.mentions  # [batch, columns, question tokens]: the token is a word of the header
+        self.listed = batch.cells[..., 2]  # [batch, columns, listed cells]: which of the column's cells, or -1
+        self._cell_spans = batch.cells[..., :2]
         self.summary = tokens[:, 0].float()  # [batch, size]
         self.attention: Tensor | None = None  # [batch, columns, question tokens], for `explain`, if the encoder has any
 
     @cached_property
     def columns(self) -> Tensor:
         """[batch, columns, size]: the mean of each header's tokens."""
-        positions = torch.arange(self.tokens.shape[1], device=self.tokens.device)
-        inside = (self.header_spans[..., :1] <= positions) & (positions < self.header_spans[..., 1:])
-        return (inside / inside.sum(-1, keepdim=True).clamp(min=1)) @ self.tokens.float()
+        return self._means(self.header_spans)
+
+    @cached_property
+    def cells(self) -> Tensor:
+        """[batch, columns, listed cells, size]: the mean of each listed cell's tokens."""
+        return self._means(self._cell_spans.flatten(1, 2)).unflatten(1, self.listed.shape[1:])
 
     @cached_property
     def header_mask(self) -> Tensor:
@@ -62,6 +67,12 @@ class Encoding:
     def _header_positions(self) -> Tensor:
         steps = torch.arange(self.header_mask.shape[-1], device=self.tokens.device)
         return (self.header_spans[..., :1] + steps) * self.header_mask
+
+    def _means(self, spans: Tensor) -> Tensor:
+        """[batch, spans, size], for spans of [batch, spans, 2]."""
+        positions = torch.arange(self.tokens.shape[1], device=self.tokens.device)
+        inside = (spans[..., :1] <= positions) & (positions < spans[..., 1:])
+        return (inside / inside.sum(-1, keepdim=True).clamp(min=1)) @ self.tokens.float()
 
     def _at(self, positions: Tensor) -> Tensor:
         return self._unpadded(positions, torch.ones_like(positions, dtype=torch.bool)).unflatten(0, positions.shape)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from nl2sql_kit.slots.filtering import CELLS_LISTED
 from nl2sql_kit.tables.cell_index import Closeness
 
 # For each closeness: a matched cell starts at this token, covers it, ends at it.
@@ -25,6 +28,8 @@ class Features:
     tags: Sequence[Sequence[int]] = field(default_factory=list)  # [kinds of tag, tokens], for the encoder's own use
     matches: Sequence[Sequence[int]] = field(default_factory=list)  # (column, first token, last token, closeness)
     mentions: Sequence[Sequence[int]] = field(default_factory=list)  # (column, question token that is in its header)
+    # Cells that are shown for a head to choose from: (column, first position, the one after its last, which cell).
+    cells: Sequence[Sequence[int]] = field(default_factory=list)
 
 
 @dataclass
@@ -40,6 +45,7 @@ class Batch:
     column_mask: Tensor  # [batch, columns]
     matches: Tensor  # [batch, columns, question tokens, MATCH_FLAGS]
     mentions: Tensor  # [batch, columns, question tokens]
+    cells: Tensor  # [batch, columns, CELLS_LISTED, 3]: first position, the one after its last, which cell or -1
 
     @classmethod
     def of(cls, examples: Sequence[Features], device: torch.device | str = "cpu") -> "Batch":
@@ -59,6 +65,7 @@ class Batch:
         header_spans = np.zeros((size, columns, 2), np.int64)
         matches = np.zeros((size, columns, question_tokens, MATCH_FLAGS), np.float32)
         mentions = np.zeros((size, columns, question_tokens), np.float32)
+        cells = np.full((size, columns, CELLS_LISTED, 3), (0, 0, -1), np.int64)
         for row, each in enumerate(examples):
             token_ids[row, : len(each.token_ids)] = each.token_ids
             if each.tags:
@@ -71,7 +78,10 @@ class Batch:
                 flags[first, 0] = flags[first : last + 1, 1] = flags[last, 2] = 1
             for column, token in each.mentions:
                 mentions[row, column, token] = 1
+            for column, listing in groupby(each.cells, key=itemgetter(0)):
+                for place, (_, *cell) in enumerate(listing):
+                    cells[row, column, place] = cell
         starts = np.array([each.question_start for each in examples])
         positions = (starts[:, None] + np.arange(question_tokens)) * question_mask
         arrays = (token_ids, token_mask, tags, positions, question_mask, offsets, word_ids, header_spans, column_mask)
-        return cls(*(torch.from_numpy(array).to(device) for array in (*arrays, matches, mentions)))
+        return cls(*(torch.from_numpy(array).to(device) for array in (*arrays, matches, mentions, cells)))

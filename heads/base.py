@@ -1,4 +1,4 @@
-"""The six slots. Each base class owns its slot's masking, log-probabilities and loss."""
+"""The contract of a head. A slot's base class owns its masking, log-probabilities, loss and best choices."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from nl2sql_kit.encoders import Encoding
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.heads.choices import UNALIGNED, Choices, Labels
-from nl2sql_kit.sql.query import MAX_CONDITIONS, Aggregate, Operator
+from nl2sql_kit.heads.choices import Choices
+from nl2sql_kit.slots import PADDING, UNKNOWN, Choice
+from nl2sql_kit.sql.query import Operator
 
 PADDING_SCORE = -1e10
 
@@ -30,11 +30,9 @@ def operator_vocabulary(count: int) -> Iterator[None]:
         _operator_count.reset(token)
 
 
-def masked(scores: Tensor, mask: Tensor) -> Tensor:
-    return scores.float().masked_fill(~mask, PADDING_SCORE)
-
-
 class Head(nn.Module, ABC):
+    """By default a head makes one choice: its scores are [batch, choices], read through a softmax."""
+
     @abstractmethod
     def prepare(self, encoding: Encoding) -> Any:
         """The costly work, done once per batch. The result is passed to `score` as `state`."""
@@ -43,6 +41,10 @@ class Head(nn.Module, ABC):
     def score(self, state: Any, given: Choices) -> Tensor:
         """Raw scores. A decoder may call this many times, so keep it cheap and leave `state` as it is."""
 
+    @abstractmethod
+    def shape(self, encoding: Encoding, given: Choices) -> dict[str, int]:
+        """The name and size of each dimension that `score` must return."""
+
     def attention(self, state: Any) -> Tensor | None:
         """[batch, columns or 1, question tokens], for `explain`, if the head has any."""
         return None
@@ -50,118 +52,60 @@ class Head(nn.Module, ABC):
     def log_probabilities(self, scores: Tensor, encoding: Encoding) -> Tensor:
         return scores.float().log_softmax(-1)
 
-    @abstractmethod
-    def shape(self, encoding: Encoding, given: Choices) -> dict[str, int]:
-        """The name and size of each dimension that `score` must return."""
+    def losses(self, scores: Tensor, encoding: Encoding, labels: Tensor) -> Tensor:
+        """[batch]: each example's loss. `labels` are [batch, choices made], and negative where there is none."""
+        return -picked(self.log_probabilities(scores, encoding), labels[:, 0])
 
-    @abstractmethod
-    def losses(self, scores: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
-        """[batch]: each example's loss."""
-
-    def original_loss(self, losses: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
+    def original_loss(self, losses: Tensor, encoding: Encoding, labels: Tensor) -> Tensor:
         """The batch's loss as SQLova scales it."""
         return losses.mean()
 
-
-class _PerColumnHead(Head):
-    def shape(self, encoding: Encoding, given: Choices) -> dict[str, int]:
-        return dict(zip(("batch", "columns"), encoding.column_mask.shape, strict=True))
-
-
-class SelectColumnHead(_PerColumnHead):
-    """Scores: [batch, columns]."""
-
-    def log_probabilities(self, scores: Tensor, encoding: Encoding) -> Tensor:
-        return masked(scores, encoding.column_mask).log_softmax(-1)
-
-    def losses(self, scores: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
-        return -_picked(self.log_probabilities(scores, encoding), labels.select_column)
+    def best_choices(self, log_probabilities: Tensor, count: int) -> list[tuple[float, Choice]]:
+        """From one example's log-probabilities: its likeliest choices, each after its log-probability."""
+        scores, positions = log_probabilities.topk(min(count, len(log_probabilities)))
+        pairs = zip(scores.tolist(), positions.tolist(), strict=True)
+        return [(score, (position,)) for score, position in pairs if score > PADDING_SCORE / 2]
 
 
-class AggregationHead(Head):
-    """Scores: [batch, num_labels], given `select_column`."""
+class LabelHead(Head):
+    """Scores: [batch, num_labels]."""
 
-    num_labels = len(Aggregate)
+    num_labels: int
+    _labels_are = "labels"
 
     def shape(self, encoding: Encoding, given: Choices) -> dict[str, int]:
-        return {"batch": len(encoding.summary), "aggregates": self.num_labels}
-
-    def losses(self, scores: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
-        return -_picked(self.log_probabilities(scores, encoding), labels.aggregate)
+        return {"batch": len(encoding.summary), self._labels_are: self.num_labels}
 
 
-class WhereNumberHead(Head):
-    """Scores: [batch, num_labels], for no conditions up to four."""
+class ConditionHead(Head):
+    """A head that makes a choice for each condition."""
 
-    num_labels = MAX_CONDITIONS + 1
-
-    def shape(self, encoding: Encoding, given: Choices) -> dict[str, int]:
-        return {"batch": len(encoding.summary), "numbers of conditions": self.num_labels}
-
-    def losses(self, scores: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
-        return -_picked(self.log_probabilities(scores, encoding), labels.condition_mask.sum(-1))
-
-
-class WhereColumnHead(_PerColumnHead):
-    """Scores: [batch, columns], each read through a sigmoid."""
-
-    def log_probabilities(self, scores: Tensor, encoding: Encoding) -> Tensor:
-        return functional.logsigmoid(masked(scores, encoding.column_mask))
-
-    def losses(self, scores: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
-        used = functional.one_hot(labels.where_columns, scores.shape[1]) * labels.condition_mask[..., None]
-        scores = masked(scores, encoding.column_mask)
-        return functional.binary_cross_entropy_with_logits(scores, used.amax(1).float(), reduction="none").sum(-1)
-
-    def original_loss(self, losses: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
-        return losses.sum() / encoding.column_mask.numel()
-
-
-class _ConditionHead(Head):
     def __init__(self) -> None:
         super().__init__()
         self.num_operators = _operator_count.get()
 
-    def original_loss(self, losses: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
-        return (losses / labels.condition_mask.sum(-1).clamp(min=1)).sum()
+    def losses(self, scores: Tensor, encoding: Encoding, labels: Tensor) -> Tensor:
+        return -picked(self.log_probabilities(scores, encoding), widened(labels, scores.shape[1])).sum(-1)
 
 
-class WhereOperatorHead(_ConditionHead):
-    """Scores: [batch, conditions, num_labels], given `where_columns`."""
-
-    @property
-    def num_labels(self) -> int:
-        return self.num_operators
-
-    def shape(self, encoding: Encoding, given: Choices) -> dict[str, int]:
-        size, conditions = given.where_columns.shape
-        return {"batch": size, "conditions": conditions, "operators": self.num_labels}
-
-    def losses(self, scores: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
-        picked = _picked(self.log_probabilities(scores, encoding), labels.where_operators)
-        return -(picked * labels.condition_mask).sum(-1)
+def masked(scores: Tensor, mask: Tensor) -> Tensor:
+    return scores.float().masked_fill(~mask, PADDING_SCORE)
 
 
-class WhereValueHead(_ConditionHead):
-    """Scores: [batch, conditions, question tokens, 2], given `where_columns` and `where_operators`.
-
-    The two scores are for being the value's first token, and its last.
-    """
-
-    def shape(self, encoding: Encoding, given: Choices) -> dict[str, int]:
-        size, conditions = given.where_columns.shape
-        return {"batch": size, "conditions": conditions, "tokens": encoding.question_mask.shape[1], "start and end": 2}
-
-    def log_probabilities(self, scores: Tensor, encoding: Encoding) -> Tensor:
-        return masked(scores, encoding.question_mask[:, None, :, None]).log_softmax(2)
-
-    def losses(self, scores: Tensor, encoding: Encoding, labels: Labels) -> Tensor:
-        picked = _picked(self.log_probabilities(scores, encoding).mT, labels.spans.clamp(min=0))
-        return -(picked * (labels.spans != UNALIGNED)).sum((1, 2))
+def picked(log_probabilities: Tensor, labels: Tensor) -> Tensor:
+    """Each label's entry in the last dimension, and 0 where there is no label."""
+    return log_probabilities.gather(-1, labels.clamp(min=0)[..., None])[..., 0] * (labels >= 0)
 
 
-def _picked(log_probabilities: Tensor, classes: Tensor) -> Tensor:
-    return log_probabilities.gather(-1, classes[..., None])[..., 0]
+def widened(labels: Tensor, width: int) -> Tensor:
+    return nn.functional.pad(labels, (0, width - labels.shape[1]), value=PADDING)
+
+
+def set_losses(scores: Tensor, labels: Tensor) -> Tensor:
+    """[batch], for scores of [batch, members] that are each read through a sigmoid. Labels list the members."""
+    members = (nn.functional.one_hot(labels.clamp(min=0), scores.shape[1]) * (labels >= 0)[..., None]).amax(1)
+    losses = nn.functional.binary_cross_entropy_with_logits(scores, members.float(), reduction="none").sum(-1)
+    return losses * (labels != UNKNOWN).all(-1)
 
 
 def of_columns(per_column: Tensor, columns: Tensor) -> Tensor:

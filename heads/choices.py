@@ -1,52 +1,52 @@
 """What a head is told (`Choices`), and what only its loss is told (`Labels`)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-UNALIGNED = -1
+from nl2sql_kit.slots import PADDING, SLOTS, Choice
 
+Labels = Mapping[str, Tensor]  # by slot: [batch, choices made], negative where there is none
 
-def _nothing() -> Tensor:
-    return torch.empty(0, dtype=torch.long)
+_NOTHING = torch.empty(0, 1, dtype=torch.long)
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Earlier choices. Only those that the head's slot depends on are filled, for any number of conditions."""
+    """Earlier choices. Only those that the head's slot is given are filled, for any number of conditions."""
 
-    select_column: Tensor = field(default_factory=_nothing)  # [batch]
-    where_columns: Tensor = field(default_factory=_nothing)  # [batch, conditions]
-    where_operators: Tensor = field(default_factory=_nothing)  # [batch, conditions]
-
-
-class Target(NamedTuple):
-    """One gold query in the encoder's terms."""
-
-    select_column: int
-    aggregate: int
-    conditions: Sequence[Sequence[int]]  # (column, operator, first token, last token); the tokens may be UNALIGNED
-
-
-@dataclass(frozen=True)
-class Labels:
-    select_column: Tensor  # [batch]
-    aggregate: Tensor  # [batch]
-    where_columns: Tensor  # [batch, conditions], 0 for padding
-    where_operators: Tensor  # [batch, conditions], 0 for padding
-    spans: Tensor  # [batch, conditions, 2], UNALIGNED for padding too
-    condition_mask: Tensor  # [batch, conditions]
+    by_slot: Mapping[str, Tensor]  # each [batch, choices made], 0 for padding
 
     @classmethod
-    def of(cls, targets: Sequence[Target], device: torch.device | str = "cpu") -> "Labels":
-        counts = [len(target.conditions) for target in targets]
-        width, padding = max(1, *counts), (0, 0, UNALIGNED, UNALIGNED)
-        conditions = torch.tensor(
-            [[*target.conditions, *[padding] * (width - len(target.conditions))] for target in targets], device=device
-        )
-        selected = torch.tensor([(target.select_column, target.aggregate) for target in targets], device=device)
-        mask = (torch.arange(width) < torch.tensor(counts)[:, None]).to(device)
-        return cls(selected[:, 0], selected[:, 1], conditions[..., 0], conditions[..., 1], conditions[..., 2:], mask)
+    def given_to(cls, slot: str, labels: Labels) -> "Choices":
+        """Only the choices that the slot declares, so that no head can read its own answer."""
+        return cls({earlier: labels[earlier].clamp(min=0) for earlier in SLOTS[slot].given})
+
+    def __getitem__(self, slot: str) -> Tensor:
+        return self.by_slot.get(slot, _NOTHING)
+
+    @property
+    def select_column(self) -> Tensor:
+        """[batch]"""
+        return self["select_column"][:, 0]
+
+    @property
+    def where_columns(self) -> Tensor:
+        """[batch, conditions]"""
+        return self["where_column"]
+
+    @property
+    def where_operators(self) -> Tensor:
+        """[batch, conditions]"""
+        return self["where_operator"]
+
+
+def padded_labels(choices: Mapping[str, Sequence[Choice]], device: torch.device | str = "cpu") -> Labels:
+    """From each slot's choices, one for each example."""
+    labels = {}
+    for slot, rows in choices.items():
+        width = max(1, *map(len, rows))
+        labels[slot] = torch.tensor([[*row, *[PADDING] * (width - len(row))] for row in rows], device=device)
+    return labels

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from nl2sql_kit import registry
 from nl2sql_kit.encoders import MATCH_FLAGS, Encoding
-from nl2sql_kit.heads import base
+from nl2sql_kit.heads import base, core
 from nl2sql_kit.heads.base import masked, of_columns
 from nl2sql_kit.heads.choices import Choices
 
@@ -27,12 +27,12 @@ class _ColumnScores(base.Head):
 
 
 @registry.select_column.register("light")
-class SelectColumn(_ColumnScores, base.SelectColumnHead):
+class SelectColumn(_ColumnScores, core.SelectColumnHead):
     """A linear score of each column's vector."""
 
 
 @registry.where_column.register("light")
-class WhereColumn(_ColumnScores, base.WhereColumnHead):
+class WhereColumn(_ColumnScores, core.WhereColumnHead):
     """A linear score of each column's vector."""
 
 
@@ -43,7 +43,7 @@ class _Pooled(NamedTuple):
 
 
 @registry.aggregation.register("light")
-class Aggregation(base.AggregationHead):
+class Aggregation(core.AggregationHead):
     """The selected column's vector, the summary, and the question tokens that the head attends to."""
 
     def __init__(self, *, input_size: int, hidden_size: PositiveInt = 128) -> None:
@@ -65,7 +65,7 @@ class Aggregation(base.AggregationHead):
 
 
 @registry.where_number.register("light")
-class WhereNumber(base.WhereNumberHead):
+class WhereNumber(core.WhereNumberHead):
     """The summary, and a gated sum of the columns, which can count them."""
 
     def __init__(self, *, input_size: int, hidden_size: PositiveInt = 128) -> None:
@@ -85,7 +85,7 @@ class WhereNumber(base.WhereNumberHead):
 
 
 @registry.where_operator.register("light")
-class WhereOperator(base.WhereOperatorHead):
+class WhereOperator(core.WhereOperatorHead):
     """A linear map of the condition's column."""
 
     def __init__(self, *, input_size: int) -> None:
@@ -107,7 +107,7 @@ class _Projected(NamedTuple):
 
 
 @registry.where_value.register("light")
-class WhereValue(base.WhereValueHead):
+class WhereValue(core.WhereValueHead):
     """Each token with the column, the operator, and whether one of that column's cells starts or ends there."""
 
     def __init__(self, *, input_size: int, hidden_size: PositiveInt = 128) -> None:

@@ -10,7 +10,7 @@ from torch.nn import functional
 from nl2sql_kit import registry
 from nl2sql_kit.encoders import Encoding
 from nl2sql_kit.encoders.transformer import Dropout
-from nl2sql_kit.heads import base
+from nl2sql_kit.heads import base, core
 from nl2sql_kit.heads.base import masked, of_columns
 from nl2sql_kit.heads.choices import Choices
 from nl2sql_kit.heads.sqlova_layers import Attended, ColumnAttention, ColumnPair, Recurrence, classifier
@@ -51,17 +51,17 @@ class _ColumnScores(_AttendingHead):
 
 
 @registry.select_column.register("sqlova")
-class SelectColumn(_ColumnScores, base.SelectColumnHead):
+class SelectColumn(_ColumnScores, core.SelectColumnHead):
     """SCP: each column's header beside its view of the question."""
 
 
 @registry.where_column.register("sqlova")
-class WhereColumn(_ColumnScores, base.WhereColumnHead):
+class WhereColumn(_ColumnScores, core.WhereColumnHead):
     """WCP: each column's header beside its view of the question."""
 
 
 @registry.aggregation.register("sqlova")
-class Aggregation(_AttendingHead, base.AggregationHead):
+class Aggregation(_AttendingHead, core.AggregationHead):
     """SAP: the selected column's view of the question."""
 
     def add_layers(self, hidden_size: int) -> None:
@@ -73,7 +73,7 @@ class Aggregation(_AttendingHead, base.AggregationHead):
 
 
 @registry.where_operator.register("sqlova")
-class WhereOperator(_AttendingHead, base.WhereOperatorHead):
+class WhereOperator(_AttendingHead, core.WhereOperatorHead):
     """WOP: the condition's header beside its view of the question."""
 
     def add_layers(self, hidden_size: int) -> None:
@@ -85,7 +85,7 @@ class WhereOperator(_AttendingHead, base.WhereOperatorHead):
 
 
 @registry.where_value.register("sqlova")
-class WhereValue(_AttendingHead, base.WhereValueHead):
+class WhereValue(_AttendingHead, core.WhereValueHead):
     """WVP_se: each question token beside the condition's column and operator."""
 
     def add_layers(self, hidden_size: int) -> None:
@@ -111,7 +111,7 @@ class _Counted(NamedTuple):
 
 
 @registry.where_number.register("sqlova")
-class WhereNumber(base.WhereNumberHead):
+class WhereNumber(core.WhereNumberHead):
     """WNP: a summary of the headers starts the LSTM that reads the question."""
 
     def __init__(

@@ -10,11 +10,11 @@ from pydantic import BaseModel
 
 from nl2sql_kit.config.components import STRICT, validated
 from nl2sql_kit.data.example import Example
+from nl2sql_kit.data.predictions import Predicted
 from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.evaluation.scores import judge_all
+from nl2sql_kit.evaluation.verdicts import judge_all
 from nl2sql_kit.label_studio.display import outcome, outcome_html, table_html
 from nl2sql_kit.sql.engine import engine_for
-from nl2sql_kit.sql.query import Query
 from nl2sql_kit.system.files import check_format, read_json, write_json
 from nl2sql_kit.tables.column import Cell
 
@@ -85,7 +85,7 @@ def design_study(
     kind: Kind,
     project: str | None,
     examples: Sequence[Example],
-    systems: Mapping[str, Sequence[Query | QueryError]],
+    systems: Mapping[str, Sequence[Predicted]],
     size: int,
     seed: int,
 ) -> Study:
@@ -128,7 +128,7 @@ def design_study(
     )
 
 
-def _output(example: Example, predicted: Query | QueryError, automatic: bool) -> Output:
+def _output(example: Example, predicted: Predicted, automatic: bool) -> Output:
     sql, answer = outcome(example.table, predicted)
     return Output(sql=sql, answer=answer, html=outcome_html(example.table, predicted), automatic=automatic)
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import catalogue
 
 from nl2sql_kit.errors import UserError, closest_match
-from nl2sql_kit.sql.query import SLOTS
+from nl2sql_kit.slots import SLOTS, Slot
 from nl2sql_kit.system.files import sha256_of
 
 Part = TypeVar("Part", bound=type)
@@ -20,15 +20,15 @@ Part = TypeVar("Part", bound=type)
 class Registry:
     """Adds what catalogue lacks: clashes are refused, and a plugin is imported only when it is asked for."""
 
-    def __init__(self, kind: str, noun: str, base: str) -> None:
+    def __init__(self, kind: str, noun: str, base: type | str) -> None:
         self.kind, self.noun, self.group = kind, noun, f"nl2sql_kit_{kind}"
         self._base = base
-        self._classes = catalogue.create("nl2sql_kit", kind)
+        self._classes = catalogue.Registry(("nl2sql_kit", kind))
 
     @property
     def base(self) -> type:
         """The class that parts derive from. Importing its package registers the built-in ones."""
-        base: type = pkgutil.resolve_name(self._base)
+        base: type = pkgutil.resolve_name(self._base) if isinstance(self._base, str) else self._base
         return base
 
     def register(self, name: str) -> Callable[[Part], Part]:
@@ -113,14 +113,58 @@ def load_plugin(path: Path) -> None:
         raise UserError(f"{path}: the plugin failed to load: {type(error).__name__}: {error}") from error
 
 
-def _slot(kind: str) -> Registry:
-    return Registry(kind, f"{kind} head", f"nl2sql_kit.heads.base:{kind.title().replace('_', '')}Head")
+def add_slot(slot: Slot) -> Registry:
+    """Declare a slot beyond the built-in ones. Its heads are registered with the registry that this returns."""
+    is_taken = slot.name in ("reader", "encoder", "decoder", *_BUILT_IN_SLOTS)
+    if is_taken or not slot.name.isidentifier():
+        raise UserError(f'a slot cannot be called "{slot.name}". Choose a new name, of letters and underscores.')
+    if slot.write is None or not set(slot.given) <= SLOTS.keys():
+        raise UserError(f'the slot "{slot.name}" needs `write`, and can only be given slots that are declared.')
+    SLOTS[slot.name] = slot
+    heads[slot.name] = _heads_of(slot)
+    return heads[slot.name]
+
+
+def load_installed_slots() -> list[str]:
+    """Import the modules that installed packages name in the group nl2sql_kit_slot. Returns what went wrong."""
+    problems = []
+    for entry_point in entry_points(group="nl2sql_kit_slot"):
+        try:
+            entry_point.load()
+        except Exception as error:  # someone else's code can fail in any way
+            problems.append(f'the slot "{entry_point.name}" from {package_of(entry_point)} failed to load: {error}')
+    return problems
+
+
+def heads_of(slot: str, place: str) -> Registry:
+    problems = [] if slot in heads else load_installed_slots()
+    if slot not in heads:
+        raise UserError(
+            f"{place}: unknown key.{closest_match(slot, heads)}\n  Keys here: {', '.join(heads)}\n"
+            '  For a slot of your own, name its file: under "plugins" in a config, or with --plugin FILE.'
+            + "".join(f"\n  {problem}" for problem in problems)
+        )
+    return heads[slot]
+
+
+def registries() -> list[Registry]:
+    return [reader, encoder, *heads.values(), decoder]
+
+
+def _heads_of(slot: Slot) -> Registry:
+    return Registry(slot.name, f"{slot.name} head", slot.head)
+
+
+def __getattr__(name: str) -> Registry:
+    """Each slot's heads, as in `registry.aggregation`."""
+    if name not in heads:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return heads[name]
 
 
 reader = Registry("reader", "reader", "nl2sql_kit.data.readers:Reader")
 encoder = Registry("encoder", "encoder", "nl2sql_kit.encoders.base:Encoder")
-heads = {slot: _slot(slot) for slot in SLOTS}
-select_column, aggregation, where_number, where_column, where_operator, where_value = heads.values()
+heads = {name: _heads_of(slot) for name, slot in SLOTS.items()}
 decoder = Registry("decoder", "decoder", "nl2sql_kit.decoders.base:Decoder")
 
-ALL = (reader, encoder, *heads.values(), decoder)
+_BUILT_IN_SLOTS = tuple(SLOTS)

@@ -16,7 +16,7 @@ from nl2sql_kit.system.terminal import say
 app = new_app("Turn a question about a table into SQL.")
 
 for panel, commands in {
-    "Train": (train.init, train.train, train.snapshot, train.ablate, plugins.plugins, plugins.schema),
+    "Train": (train.init, train.train, train.snapshot, train.pack, train.ablate, plugins.plugins, plugins.schema),
     "Ask": (ask.ask, ask.explain, ask.execute),
     "Measure": (evaluate.predict, evaluate.evaluate, evaluate.compare, evaluate.robustness, evaluate.evaluate_answers),
     "Check": (evaluate.check_data, train.benchmark),

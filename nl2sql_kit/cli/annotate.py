@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from nl2sql_kit.cli.options import AsJson, Gold, Overwrite, Questions, TableReader, Tables, Url, new_app, reads_tables
-from nl2sql_kit.data.jsonl import read_predictions
+from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.data.questions import question_records
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.system.files import refuse_existing, refuse_input_as_output, write_json_lines

@@ -1,91 +1,91 @@
 """Commands for one's own table."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from nl2sql_kit.cli.options import (
-    AsJson,
-    DecoderName,
-    Overwrite,
-    Plugins,
-    RunFolder,
-    TableFile,
-    TableReader,
-    reads_tables,
-)
+from nl2sql_kit.asking.answer import Answer
+from nl2sql_kit.asking.typed_sql import answer_to_query, answer_to_text
+from nl2sql_kit.cli.answers import show_answer
+from nl2sql_kit.cli.options import AsJson, DecoderName, Overwrite, Plugins, TableFile, TableReader, reads_tables
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.sql.engine import engine_for
+from nl2sql_kit.pretrained import PRETRAINED
+from nl2sql_kit.sql.engine import save_tables
 from nl2sql_kit.sql.query import Query
 from nl2sql_kit.system.files import parse_json, refuse_existing, refuse_input_as_output
-from nl2sql_kit.system.terminal import messages, percent, say, show, show_json, show_table
-from nl2sql_kit.tables.column import Cell
-from nl2sql_kit.tables.table import Table
-
-if TYPE_CHECKING:
-    from nl2sql_kit.asking import Answer
+from nl2sql_kit.system.terminal import say, show, show_json
+from nl2sql_kit.tables.database import Database
 
 SaveDatabase = Annotated[Path | None, Option("--save-db", help="Write the SQLite file on which the SQL runs.")]
-
-_ROWS_SHOWN = 100
+AnswerFile = Annotated[Path | None, Option("--out", help="Write the answer as .csv, .xlsx, or .html with a chart.")]
 
 
 @reads_tables
 def ask(
     reader: TableReader,
-    run: RunFolder,
-    file: TableFile,
-    question: Annotated[str | None, Argument(help="Leave it out to type one after another.")] = None,
+    arguments: Annotated[
+        list[str],
+        Argument(
+            metavar="[RUN] TABLE [QUESTION]",
+            help="Without RUN, the shipped model answers. Without QUESTION, you type one after another.",
+        ),
+    ],
+    out: AnswerFile = None,
     save_db: SaveDatabase = None,
     overwrite: Overwrite = False,
     plugins: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Answer a question about a table, with the SQL."""
-    _check_database(save_db, file, overwrite)
-    table = reader.one(file)
+    run, file, question = _split(arguments)
+    if out and question is None:
+        raise UserError('--out needs a question. At the prompt, type "save FILE" instead.')
+    _check_outputs(file, out, save_db, overwrite)
+    database = reader.database(file)
 
-    from nl2sql_kit.asking import load
+    from nl2sql_kit.asking.assistant import load
 
     assistant = load(run, plugins=plugins or ())
     if assistant.notice:
         say(assistant.notice, "yellow")
-    _save_database(table, save_db)
-    for asked in _prompted(table) if question is None else [question]:
-        try:
-            answer = assistant.ask(table, asked)
-        except UserError as error:
-            if question is not None:
-                raise
-            say(f"error: {error}", "red")
-            continue
+    _save_database(database, save_db)
+
+    def tell(answer: Answer) -> None:
         if as_json:
             show_json(answer.to_json(), one_line=question is None)
         else:
-            _show_answer(answer)
+            show_answer(answer)
+
+    if question is None:
+        from nl2sql_kit.cli.prompt import Prompt
+
+        Prompt(assistant, reader, database, tell).run()
+        return
+    answer = assistant.ask(database, question)
+    tell(answer)
+    _save_answer(answer, out)
 
 
 @reads_tables
 def explain(
     reader: TableReader,
-    run: RunFolder,
-    file: TableFile,
-    question: str,
+    arguments: Annotated[list[str], Argument(metavar="[RUN] TABLE QUESTION", help="By default the shipped model.")],
     out: Annotated[Path, Option(help="The page to write.")],
     decoder: DecoderName = None,
     plugins: Plugins = None,
 ) -> None:
     """Write a page that shows how the model read a question."""
+    run, file, question = _split(arguments)
+    if question is None:
+        raise UserError("explain needs a question. Put it after the table, in quotes.")
     refuse_input_as_output(out, file)
-    table = reader.one(file)
+    database = reader.database(file)
 
-    from nl2sql_kit.asking import load
+    from nl2sql_kit.asking.assistant import load
 
-    load(run, plugins=plugins or (), decoder=decoder).explain(table, question).save(out)
+    load(run, plugins=plugins or (), decoder=decoder).explain(database, question).save(out)
     show(str(out))
 
 
@@ -93,66 +93,72 @@ def explain(
 def execute(
     reader: TableReader,
     file: TableFile,
-    query_json: Annotated[str, Argument(help='As in {"sel": 0, "agg": 0, "conds": [[1, 0, "Red Foxes"]]}')],
+    query: Annotated[str, Argument(help='SQL text, or JSON such as {"sel": 0, "agg": 0, "conds": [[1, 0, "Oslo"]]}')],
+    out: AnswerFile = None,
     save_db: SaveDatabase = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run a query in WikiSQL's form on a table."""
-    query = Query.from_json(parse_json(query_json, "QUERY_JSON"))
-    _check_database(save_db, file, overwrite)
-    table = reader.one(file)
-    engine = engine_for(table)
-    sql, cells = engine.sql(query), engine.answer(query)
-    _save_database(table, save_db)
-    if as_json:
-        show_json({"sql": sql, "answer": cells})
+    """Run a SELECT, or a query in WikiSQL's form, with no model."""
+    _check_outputs(file, out, save_db, overwrite)
+    if query.lstrip().startswith(("{", "[")):
+        parsed = Query.from_json(parse_json(query, "QUERY"))
+        table = reader.one(file)
+        database, answer = Database.of(table), answer_to_query(parsed, table)
     else:
-        _show_result(sql, engine.heading(query), cells)
+        database = reader.database(file)
+        answer = answer_to_text(query, database)
+    _save_database(database, save_db)
+    if as_json:
+        show_json(
+            {
+                key: value
+                for key, value in answer.to_json().items()
+                if key in ("sql", "columns", "answer", "table_notes")
+            }
+        )
+    else:
+        show_answer(answer)
+    _save_answer(answer, out)
 
 
-def _check_database(path: Path | None, source: Path, overwrite: bool) -> None:
-    if path:
+def _split(arguments: list[str]) -> tuple[str, Path, str | None]:
+    """The run, the table and the question."""
+    first, *others = arguments
+    # The second of two arguments is either a question or a file, and no question is the name of a file.
+    is_run = (
+        len(others) == 2
+        or first == PRETRAINED
+        or Path(first, "run.json").exists()
+        or (others and os.path.isfile(others[0]))
+    )
+    run, rest = (first, others) if is_run else (PRETRAINED, arguments)
+    if not 1 <= len(rest) <= 2 or (len(others) == 2 and Path(first).is_file()):
+        raise UserError("give a table, and then the whole question in quotes. A run, if any, comes before both.")
+    return run, Path(rest[0]), rest[1] if len(rest) == 2 else None
+
+
+def _check_outputs(source: Path, answer: Path | None, database: Path | None, overwrite: bool) -> None:
+    if answer:
+        from nl2sql_kit.asking.export import check_ending
+
+        check_ending(answer)
+    for path in filter(None, (answer, database)):
         refuse_input_as_output(path, source)
         refuse_existing(path, overwrite)
 
 
-def _save_database(table: Table, path: Path | None) -> None:
+def _save_answer(answer: Answer, path: Path | None) -> None:
+    if path and answer.answer is None:
+        raise UserError(f"{path} was not written, since there is no answer.")
     if path:
-        engine_for(table).save(path)
+        from nl2sql_kit.asking.export import save_answer
+
+        save_answer(answer, path)
         say(f"Wrote {path}")
 
 
-def _prompted(table: Table) -> Iterator[str]:
-    with suppress(ImportError):
-        import readline  # noqa: F401 - gives input() a history
-    say(f"{table.id}: {len(table.rows):,} rows. Columns: {table.column_listing()}")
-    say("Type a question. Ctrl-D or quit ends.", "dim")
-    with suppress(EOFError, KeyboardInterrupt):
-        while (line := input("? " if sys.stdin.isatty() and messages.is_terminal else "").strip()) not in (
-            "quit",
-            "exit",
-        ):
-            if line:
-                yield line
-
-
-def _show_result(sql: str, heading: str, cells: Sequence[Cell]) -> None:
-    show(sql, "cyan")
-    show_table([heading], [[f"{cell:.15g}" if isinstance(cell, float) else cell] for cell in cells[:_ROWS_SHOWN]])
-    if len(cells) > _ROWS_SHOWN:
-        show(f"… and {len(cells) - _ROWS_SHOWN:,} more. --json prints them all.")
-
-
-def _show_answer(answer: "Answer") -> None:
-    if answer.answer is None or answer.sql is None:
-        show(f"This cannot be answered. {answer.reason}", "yellow")
-        return
-    _show_result(answer.sql, answer.heading, answer.answer)
-    for note in answer.notes:
-        show(note, "yellow")
-    show(f"Confidence: {percent(answer.confidence)}", "dim")
-    if answer.alternatives:
-        show("It might instead mean:")
-    for sql, probability in answer.alternatives:
-        show(f"  {percent(probability):>6}  {sql}")
+def _save_database(database: Database, path: Path | None) -> None:
+    if path:
+        save_tables(database.tables.values(), path)
+        say(f"Wrote {path}")

@@ -1,8 +1,9 @@
 """Commands that predict, score and check data sets."""
 
 from dataclasses import asdict
+from itertools import starmap
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -19,9 +20,11 @@ from nl2sql_kit.cli.options import (
     Tables,
     reads_tables,
 )
-from nl2sql_kit.data.jsonl import read_predictions
+from nl2sql_kit.data.example import Example
+from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.evaluation.scores import intervals, judge_all, summarise, verdict_record
+from nl2sql_kit.evaluation.scores import by_kind, interval, summarise, verdict_record
+from nl2sql_kit.evaluation.verdicts import Rules, judge_all
 from nl2sql_kit.system.files import refuse_input_as_output, write_csv, write_json_lines, write_text
 from nl2sql_kit.system.terminal import percent, progress_bar, say, show, show_json, show_table
 
@@ -35,23 +38,28 @@ def predict(
     out: Annotated[Path, Option(help="The prediction file to write.")],
     decoder: DecoderName = None,
     precision: Precision = "auto",
+    gold_table: Annotated[
+        bool, Option("--gold-table", help="Give each question the table that its gold SQL reads.")
+    ] = False,
     plugins: Plugins = None,
 ) -> None:
-    """Predict a query for every question, by WikiSQL's conventions."""
+    """Predict a query for every question."""
     refuse_input_as_output(out, questions, tables)
-    examples = reader.examples(questions, tables, labelled=False)
+    examples = reader.examples(questions, tables, labelled=gold_table)
+    if gold_table:
+        examples = [Example(each.question, each.table, place=each.place) for each in examples]
 
     from nl2sql_kit.config.components import Component
+    from nl2sql_kit.model.choosing_tables import predict_on_best_tables
     from nl2sql_kit.model.predictor import prediction_record
     from nl2sql_kit.model.runs import Run
 
     choice = Component(name=decoder) if decoder else None
     predictor = Run(run).predictor(decoder=choice, plugins=plugins or (), precision=precision)
-    predictor.check_lengths(examples)
     with progress_bar() as bar:
         task = bar.add_task("predicting", total=len(examples))
-        predictions = predictor.predict(examples, advance=lambda count: bar.advance(task, count))
-    write_json_lines(out, map(prediction_record, examples, predictions))
+        predictions = predict_on_best_tables(predictor, examples, advance=lambda count: bar.advance(task, count))
+    write_json_lines(out, starmap(prediction_record, predictions))
     say(f"Wrote {len(predictions):,} predictions to {out}")
 
 
@@ -62,35 +70,49 @@ def evaluate(
     predictions: Path,
     tables: Tables,
     ordered: Annotated[bool, Option("--ordered", help="LF also compares the order of conditions.")] = False,
+    rules: Annotated[
+        Rules | None, Option(help="For EX. By default official on WikiSQL's tables, and otherwise exact.")
+    ] = None,
     verdicts: Annotated[Path | None, Option(help="Write each example's verdict, as .jsonl or .csv.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score predictions by WikiSQL's official rules."""
+    """Score predictions, given as queries or as SQL text."""
     if verdicts:
         refuse_input_as_output(verdicts, gold, predictions, tables)
         if verdicts.suffix.lower() not in (".jsonl", ".csv"):
             raise UserError(f"{verdicts}: verdicts are written as .jsonl or .csv. Use one of those endings.")
     examples = reader.examples(gold, tables, labelled=True)
     queries, _ = read_predictions(predictions, examples)
-    judged = judge_all(examples, queries, ordered=ordered)
+    judged = judge_all(examples, queries, ordered=ordered, rules=rules)
     if verdicts:
         write = write_csv if verdicts.suffix.lower() == ".csv" else write_json_lines
         write(verdicts, list(map(verdict_record, examples, queries, judged)))
-    summary: dict[str, Any] = summarise(judged, ordered=ordered) | intervals(examples, judged)
+    scores, kinds = summarise(judged, ordered=ordered), by_kind(examples, judged)
+    lf_interval = interval(examples, [each.lf for each in judged])
+    ex_interval = interval(examples, [each.ex for each in judged])
     if as_json:
-        show_json(summary)
+        slices = {kind: asdict(found) for kind, found in kinds.items()}
+        show_json(asdict(scores) | {"lf_interval": lf_interval, "ex_interval": ex_interval, "by_kind": slices})
         return
     rows = [
-        (name, f"{summary[f'{metric}_accuracy']:.2%}", " to ".join(map(percent, summary[f"{metric}_interval"] or ())))
-        for metric, name in (("lf", f"LF ({summary['lf_rule']})"), ("ex", "EX (official rules)"))
+        (f"LF ({scores.lf_rule})", f"{scores.lf_accuracy:.2%}", " to ".join(map(percent, lf_interval or ()))),
+        (
+            f"EX ({scores.execution_rules} rules)",
+            f"{scores.ex_accuracy:.2%}",
+            " to ".join(map(percent, ex_interval or ())),
+        ),
+        ("whole WHERE clause", f"{scores.where_accuracy:.2%}", ""),
+        *((slot, f"{share:.2%}", "") for slot, share in scores.slots.items()),
     ]
-    parts = {"whole WHERE clause": summary["where_accuracy"], **summary["slots"]}
-    rows += [(name, f"{share:.2%}", "") for name, share in parts.items()]
     show_table([f"{len(examples):,} examples", "accuracy", "95% interval"], rows)
-    if summary["invalid_predictions"]:
-        show(
-            f"{summary['invalid_predictions']:,} predictions are missing, malformed or do not run, and count as wrong."
+    if kinds:
+        show("")
+        show_table(
+            ["gold has", "questions", "EX"],
+            [(kind, f"{each.examples:,}", f"{each.ex_accuracy:.2%}") for kind, each in kinds.items()],
         )
+    for line in scores.problems:
+        show(line, "yellow")
 
 
 @reads_tables
@@ -98,22 +120,28 @@ def compare(
     reader: TableReader,
     gold: Gold,
     base: Annotated[Path, Argument(help="A prediction file.")],
-    other: Annotated[Path, Argument(help="The prediction file to compare with it.")],
+    others: Annotated[list[Path], Argument(help="One or more prediction files to compare with it.")],
     tables: Tables,
     out: Annotated[Path | None, Option(help="Also write the report, in every format, to this folder.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare two prediction files, with a paired interval for their difference."""
+    """Compare prediction files with the first, with a paired interval for each difference."""
     from nl2sql_kit.evaluation.comparison import Outcome, compare_variants
     from nl2sql_kit.studies.report import show_comparison, write_reports
 
     examples = reader.examples(gold, tables, labelled=True)
-    names = (base.name, other.name) if base.name != other.name else (f"base: {base}", f"other: {other}")
-    outcomes = [[Outcome(read_predictions(path, examples)[0])] for path in (base, other)]
+    files = [base, *others]
+    names = [file.name for file in files]
+    if len(set(names)) < len(names):
+        names = [f"{number}: {file}" for number, file in enumerate(files, start=1)]
+    outcomes = [[Outcome(read_predictions(path, examples)[0])] for path in files]
     comparison = compare_variants(examples, dict(zip(names, outcomes, strict=True)))
     if out:
         write_reports(out, comparison)
-    (show_json if as_json else show_comparison)(comparison)
+    if as_json:
+        show_json(asdict(comparison))
+    else:
+        show_comparison(comparison)
 
 
 def robustness(
@@ -152,25 +180,29 @@ def robustness(
 
 def evaluate_answers(
     run: RunFolder,
-    questions: Annotated[Path, Argument(help='JSON Lines of "table" (a file), "question" and "answer".')],
+    questions: Annotated[Path, Argument(help='JSON Lines of "table" (a file), "question", and "answer" or "sql".')],
+    tables: Annotated[Path | None, Option(help="The tables' folder. By default that of the questions.")] = None,
     plugins: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Score `ask` on questions whose answers are known."""
-    from nl2sql_kit.asking import load
+    from nl2sql_kit.asking.assistant import load
     from nl2sql_kit.evaluation.answers import score_answers
 
-    results = score_answers(load(run, plugins=plugins or ()), questions)
+    scores = score_answers(load(run, plugins=plugins or ()), questions, tables)
     if as_json:
-        show_json(results)
+        show_json(asdict(scores))
         return
     rows = [
-        (miss["question"], miss["expected"], miss["answer"], miss["sql"] or miss["reason"])
-        for miss in results["misses"]
+        (miss["question"], miss["expected"], miss["answer"], miss["sql"] or miss["reason"]) for miss in scores.misses
     ]
     if rows:
         show_table(["question", "expected", "answer", "SQL, or why it was declined"], rows)
-    show(f"{results['correct']:,} of {results['questions']:,} right ({percent(results['accuracy'])})")
+    show(f"{scores.correct:,} of {scores.questions:,} right ({percent(scores.accuracy)})")
+    spare = f"{scores.with_spare_columns:,} of them with spare columns"
+    show(f"Answerable: {scores.answered_rightly:,} of {scores.answerable:,} right, {spare}")
+    show(f"Unanswerable: {scores.declined_rightly:,} of {scores.unanswerable:,} declined")
+    show(f"Sure answers: {scores.confidently_wrong:,} of {scores.confident:,} wrong")
 
 
 @reads_tables
@@ -194,11 +226,13 @@ def check_data(
     from nl2sql_kit import registry
     from nl2sql_kit.config.components import Component
     from nl2sql_kit.config.loading import load_config
+    from nl2sql_kit.config.schema import Config
     from nl2sql_kit.data.checks import check_data as check
     from nl2sql_kit.model.wide_tables import how_it_fits
 
-    encoder = (load_config(config).encoder if config else Component(name="content")).build(registry.encoder)
-    findings = check(examples, dev_examples, partial(how_it_fits, encoder))
+    chosen = load_config(config) if config else Config(data=Component(name="wikisql"))
+    encoder = chosen.encoder.build(registry.encoder)
+    findings = check(examples, dev_examples, partial(how_it_fits, encoder, chosen.slots))
     if as_json:
         show_json([asdict(finding) for finding in findings])
     for finding in () if as_json else findings:

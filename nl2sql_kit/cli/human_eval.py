@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from nl2sql_kit.cli.annotate import tell_pushed
 from nl2sql_kit.cli.options import AsJson, Gold, Overwrite, Page, TableReader, Tables, Url, new_app, reads_tables
-from nl2sql_kit.data.jsonl import read_predictions
+from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.system.files import refuse_existing, refuse_input_as_output, write_text
 from nl2sql_kit.system.terminal import say, show_json

@@ -11,15 +11,22 @@ from typer import Argument, Option
 
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.questions import read_questions
+from nl2sql_kit.pretrained import locate_run
 from nl2sql_kit.system.terminal import say
+from nl2sql_kit.tables.database import Database
 from nl2sql_kit.tables.readers import DecimalMark, read_table, read_tables
+from nl2sql_kit.tables.readers.databases import TableSource, open_database
 from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.dates import DateOrder
 
-RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `train` wrote.")]
-Questions = Annotated[Path, Argument(help="WikiSQL's JSON Lines, or a .txt file with one question on each line.")]
-Gold = Annotated[Path, Argument(help="Questions with their gold queries, in WikiSQL's JSON Lines.")]
-Tables = Annotated[Path, Option("--tables", help="The questions' tables: WikiSQL's JSON Lines, or any table file.")]
+RunFolder = Annotated[
+    Path, Argument(metavar="RUN", help="A folder that `train` wrote, or pretrained.", callback=locate_run)
+]
+Questions = Annotated[Path, Argument(help="JSON Lines, Spider's JSON, or a .txt file with one question on each line.")]
+Gold = Annotated[Path, Argument(help="Questions with their gold queries, as WikiSQL's JSON or as SQL text.")]
+Tables = Annotated[
+    Path, Option("--tables", help="The questions' tables: any table file, or a folder of files or databases.")
+]
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, xlsx, Parquet, SQLite or WikiSQL tables.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
@@ -59,8 +66,17 @@ class TableReader:
     def all(self, path: Path) -> dict[str, Table]:
         return {table.id: table for table in self._told(read_tables(path, **self._options).values())}
 
+    def database(self, path: Path, *, whole: bool = False) -> Database:
+        """A file's tables. With `whole`, all of them, whichever --table names."""
+        database = open_database(path, **(self._options | {"name": None} if whole else self._options))
+        if isinstance(database.tables, dict):  # the others are read only when they are needed
+            self._told(database.tables.values())
+        return database
+
     def examples(self, questions: Path, tables: Path, *, labelled: bool) -> list[Example]:
-        return read_questions(questions, self.all(tables), labelled=labelled)
+        examples = read_questions(questions, TableSource(tables, **self._options), labelled=labelled)
+        self._told(dict.fromkeys(example.table for example in examples))
+        return examples
 
     def _told(self, tables: Iterable[Table]) -> list[Table]:
         for table in tables:

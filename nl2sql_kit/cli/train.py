@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from nl2sql_kit.cli.options import AsJson, Overwrite, RunFolder, Settings
+from nl2sql_kit.pretrained import locate_run
 from nl2sql_kit.recipes import RECIPES, recipe_text
 from nl2sql_kit.system.files import refuse_existing, write_text
 from nl2sql_kit.system.terminal import say, show, show_json
@@ -22,6 +23,8 @@ def init(
     refuse_existing(out, overwrite)
     write_text(out, text)
     command = {"study": f"ablate {out}", "adapt": f"train {out} --from RUN --add REVIEWED"}.get(recipe, f"train {out}")
+    if recipe == "general":
+        say("It needs Spider's folder beside it, as spider: https://yale-lily.github.io/spider")
     say(f"Wrote {out}. Next: nl2sql-kit {command}")
 
 
@@ -59,6 +62,15 @@ def snapshot(run: RunFolder, out: Annotated[Path, Option(help="A new folder.")])
     show(str(out))
 
 
+def pack(run: RunFolder, out: Annotated[Path, Option(help="A new folder.")]) -> None:
+    """Copy a run with its weights in eight bits, a quarter of the size."""
+    from nl2sql_kit.model import packing
+    from nl2sql_kit.model.runs import Run
+
+    packing.pack(Run(run), out)
+    show(str(out))
+
+
 def ablate(
     study: Path,
     out: Annotated[Path | None, Option(help="The study's folder. By default studies/ and the file's name.")] = None,
@@ -87,5 +99,5 @@ def benchmark(
     """Measure speed and memory beside plain baselines. Run it on an idle machine."""
     from nl2sql_kit.evaluation.speed import run_benchmarks, show_results
 
-    results = run_benchmarks(parts, run, data)
+    results = run_benchmarks(parts, run and locate_run(run), data)
     (show_json if as_json else show_results)(results)

@@ -15,14 +15,14 @@ from nl2sql_kit.registry import Registry, package_of
 
 def take_inventory(plugins: Iterable[Path]) -> dict[str, Any]:
     """Components by kind and name. One that is broken or clashes is listed under "problems" instead."""
-    problems = []
+    problems = registry.load_installed_slots()
     for plugin in plugins:
         try:
             registry.load_plugin(plugin)
         except UserError as error:
             problems.append(str(error))
-    inventory: dict[str, Any] = {parts.kind: {} for parts in registry.ALL}
-    for parts in registry.ALL:
+    inventory: dict[str, Any] = {parts.kind: {} for parts in registry.registries()}
+    for parts in registry.registries():
         for name in parts.names():
             if parts.is_built_in(name):
                 problems += [
@@ -55,7 +55,10 @@ def config_schema(plugins: Iterable[Path]) -> dict[str, Any]:
     properties = schema["properties"]
     properties |= {"data": choice("reader"), "encoder": choice("encoder"), "decoder": choice("decoder")}
     properties["extra_data"]["items"] = choice("reader")
-    schema["$defs"]["Heads"]["properties"] = {slot: choice(slot) for slot in registry.heads}
+    schema["$defs"]["Heads"] |= {
+        "properties": {slot: choice(slot) for slot in registry.heads},
+        "additionalProperties": False,
+    }
     del schema["$defs"]["Component"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 

@@ -10,6 +10,8 @@ from nl2sql_kit import registry
 from nl2sql_kit.config.components import validated
 from nl2sql_kit.config.schema import CONFIG_FORMAT, Config, Heads
 from nl2sql_kit.errors import UserError
+from nl2sql_kit.pretrained import PRETRAINED, locate_run
+from nl2sql_kit.slots import CORE_SLOTS, SLOTS
 from nl2sql_kit.system.files import check_format, read_json
 
 
@@ -25,7 +27,7 @@ def build_config(values: dict[str, Any], source: str) -> Config:
     check_format(values.get("format", CONFIG_FORMAT), CONFIG_FORMAT, source)
     config: Config = validated(Config, values, f"{source}, ")
     if config.training.start_from:  # the run supplies the parts that the config leaves out, but never its plugins
-        stored = read_json(Path(config.training.start_from, "config.json"))
+        stored = read_json(locate_run(config.training.start_from) / "config.json")
         config = validated(Config, {part: stored.get(part) for part in ("encoder", "heads")} | values, f"{source}, ")
     for plugin in config.plugins:
         registry.load_plugin(Path(plugin))
@@ -35,9 +37,13 @@ def build_config(values: dict[str, Any], source: str) -> Config:
         for index, extra in enumerate(config.extra_data)
     ]
     config.encoder = config.encoder.resolved(registry.encoder, f"{source}, encoder")
-    config.heads = Heads(
-        **{slot: head.resolved(registry.heads[slot], f"{source}, heads.{slot}") for slot, head in config.heads}
-    )
+    heads = {}
+    for slot, head in config.slots.items():
+        place = f"{source}, heads.{slot}"
+        heads[slot] = head.resolved(registry.heads_of(slot, place), place)
+        if absent := [earlier for earlier in SLOTS[slot].given if earlier not in config.slots]:
+            raise UserError(f'{place}: its head is given the choice of "{absent[0]}". Name a head for that slot too.')
+    config.heads = Heads.model_validate(heads)
     config.decoder = config.decoder.resolved(registry.decoder, f"{source}, decoder")
     return config
 
@@ -50,7 +56,7 @@ def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
         if not equals or not key:
             raise UserError(f'--set {setting}: write KEY=VALUE, as in "training.epochs=3".')
         try:
-            overrides[key] = text if key.endswith(".path") and text != "null" else json.loads(text)
+            overrides[key] = text if key.endswith((".path", ".tables")) and text != "null" else json.loads(text)
         except ValueError:
             overrides[key] = text
     return overrides
@@ -60,7 +66,7 @@ def overridden(values: dict[str, Any], overrides: Mapping[str, Any], folder: Pat
     """A copy with each dotted key set; `heads.*` stands for all six. New paths are relative to `folder`."""
     values = copy.deepcopy(values)
     overrides = {
-        key.replace("heads.*", f"heads.{slot}"): value for key, value in overrides.items() for slot in registry.heads
+        key.replace("heads.*", f"heads.{slot}"): value for key, value in overrides.items() for slot in CORE_SLOTS
     }
     # Names first: another component drops the old one's options, but not those given here.
     for key, value in sorted(overrides.items(), key=lambda item: not item[0].endswith(".name")):
@@ -82,7 +88,9 @@ def anchored(values: Any, folder: Path, key: str = "") -> Any:
         return {name: anchored(value, folder, name) for name, value in values.items()}
     if isinstance(values, list):
         return [anchored(value, folder, key) for value in values]
-    if isinstance(values, str) and key in ("path", "plugins", "start_from", "model"):
+    if key == "start_from" and values == PRETRAINED and not (folder / PRETRAINED / "run.json").exists():
+        return values
+    if isinstance(values, str) and key in ("path", "tables", "plugins", "start_from", "model"):
         path = (folder / Path(values).expanduser()).resolve()
         return values if key == "model" and not path.is_dir() else str(path)  # a model may be a name on the hub
     return values

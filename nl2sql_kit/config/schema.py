@@ -1,10 +1,20 @@
 """The shape of the strict JSON config."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    create_model,
+)
 
 from nl2sql_kit.config.components import STRICT, Component
+from nl2sql_kit.slots import CORE_SLOTS
 
 CONFIG_FORMAT = 1
 
@@ -16,13 +26,13 @@ class Section(BaseModel):
     model_config = STRICT
 
 
-class Heads(Section):
-    select_column: Component = Component(name="light")
-    aggregation: Component = Component(name="light")
-    where_number: Component = Component(name="light")
-    where_column: Component = Component(name="light")
-    where_operator: Component = Component(name="light")
-    where_value: Component = Component(name="light")
+class _NamedHeads(BaseModel):
+    model_config = ConfigDict(strict=True, extra="allow")
+    __pydantic_extra__: dict[str, Component] = Field(init=False)  # optional slots, checked once plugins are loaded
+
+
+_CORE_HEADS: dict[str, Any] = dict.fromkeys(CORE_SLOTS, (Component, Component(name="light")))
+Heads = create_model("Heads", __base__=_NamedHeads, **_CORE_HEADS)
 
 
 class Augment(Section):
@@ -35,6 +45,9 @@ class Augment(Section):
     distractor_columns: Share = 0
     lower_case: Share = 0
     more_operators: Share = 0
+    column_missing: Share = 0
+    table_unnamed: Share = 0
+    question_misspelled: Share = 0
 
 
 class Training(Section):
@@ -72,6 +85,11 @@ class Config(Section):
     data: Component
     extra_data: list[Component] = Field(default=[], description="More readers, whose train splits are added.")
     encoder: Component = Component(name="content")
-    heads: Heads = Heads()
+    heads: Heads = Heads()  # type: ignore[valid-type]
     decoder: Component = Component(name="joint")
     training: Training = Training()
+
+    @property
+    def slots(self) -> dict[str, Component]:
+        """The head of each slot that the model has."""
+        return dict(self.heads)

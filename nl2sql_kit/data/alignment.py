@@ -1,10 +1,14 @@
 """Finding each condition's value in the question."""
 
+import math
 from itertools import combinations, islice, product
 
 from nl2sql_kit.data.example import Example
+from nl2sql_kit.errors import QueryError
+from nl2sql_kit.grounding import Grounder
 from nl2sql_kit.sql.query import Condition
-from nl2sql_kit.text.numbers import parse_number
+from nl2sql_kit.tables.cell_index import find_matches
+from nl2sql_kit.text.numbers import Value, parse_number
 from nl2sql_kit.text.spans import Span, fold, word_spans, words
 
 _OCCURRENCES_TRIED = 5
@@ -18,7 +22,49 @@ def align(example: Example) -> list[Span | None]:
     A value that occurs twice takes the place nearest to its column's name, and no two values share a place.
     """
     question = _Question(example.question)
-    options = [question.occurrences(condition, example)[:_OCCURRENCES_TRIED] for condition in example.gold.conditions]
+    return _assigned([question.occurrences(each, example) for each in example.gold.conditions], question, example)
+
+
+def align_grounded(example: Example) -> list[Span | None]:
+    """As `align`, but words also hold a value if they come to it: "2 hours" to 120, or "Muller" to "Müller AG"."""
+    question, grounder = _Question(example.question), Grounder(example.question, example.table)
+
+    def places(condition: Condition) -> list[Span]:
+        spelled = question.occurrences(condition, example)
+        if example.table.columns[condition.column].kind == "text" and spelled:
+            return spelled
+        return [
+            span for span in _value_spans(condition.column, grounder) if _gives(span, condition, grounder)
+        ] or spelled
+
+    return _assigned(list(map(places, example.gold.conditions)), question, example)
+
+
+def _value_spans(column: int, grounder: Grounder) -> list[Span]:
+    cells = grounder.columns[column]
+    numbers, dates = [each.span for each in grounder.quantities], [each.span for each in grounder.dates]
+    if cells.kind == "number":
+        return numbers + [date for date in dates if not any(map(date.overlaps, numbers))]
+    if cells.holds_dates:
+        return dates
+    if cells.holds_times:
+        return grounder.times + [number for number in numbers if not any(map(number.overlaps, grounder.times))]
+    matches = [match.span for match in find_matches(grounder.question, grounder.table) if match.column == column]
+    return matches or numbers
+
+
+def _gives(span: Span, condition: Condition, grounder: Grounder) -> bool:
+    try:
+        value = grounder.ground(condition.column, condition.operator, span).value
+    except QueryError:
+        return False
+    if isinstance(value, int | float) and isinstance(condition.value, float):  # a label may round a converted number
+        return math.isclose(value, condition.value, rel_tol=0.005)
+    return fold(str(value)) == fold(str(condition.value))
+
+
+def _assigned(options: list[list[Span]], question: "_Question", example: Example) -> list[Span | None]:
+    options = [places[:_OCCURRENCES_TRIED] for places in options]
     if all(len(places) <= 1 for places in options):
         return [places[0] if places else None for places in options]
     names = [question.mentions(example.table.header[column]) for column, _, _ in example.gold.conditions]
@@ -57,6 +103,8 @@ class _Question:
         return self.find(header) or [span for word in words(header) if len(word) > 2 for span in self.find(word)]
 
     def occurrences(self, condition: Condition, example: Example) -> list[Span]:
+        if not isinstance(condition.value, Value):
+            return []
         places = self.find(str(condition.value))
         if not places and example.table.types[condition.column] == "real":
             places = self._spellings_of(parse_number(condition.value))

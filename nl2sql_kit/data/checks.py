@@ -5,13 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from nl2sql_kit.data.alignment import align
+from nl2sql_kit.data.alignment import align, align_grounded
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import QueryError
 from nl2sql_kit.sql.engine import engine_for
-from nl2sql_kit.sql.query import MAX_CONDITIONS, Aggregate
+from nl2sql_kit.sql.query import MAX_CONDITIONS, VALUELESS, Aggregate, Query
+from nl2sql_kit.sql.sandbox import sandbox_for
 from nl2sql_kit.system.files import digest
 from nl2sql_kit.system.terminal import percent
+from nl2sql_kit.tables.database import Database
+from nl2sql_kit.text.numbers import Value
 from nl2sql_kit.text.spans import fold
 
 Status = Literal["pass", "warn", "fail"]
@@ -49,13 +52,15 @@ def check_data(
         return Finding(check, status, message, len(places), places[:_PLACES_LISTED])
 
     results, fits = list(map(_row_count, examples)), list(map(fit, examples))
-    too_many = [len(example.gold.conditions) > MAX_CONDITIONS for example in examples]
+    too_many = [bool(each.query and len(each.query.conditions) > MAX_CONDITIONS) for each in examples]
+    beyond = Counter(each.statement.beyond for each in examples if each.statement and each.query is None)
+    causes = "".join(f"; {count:,} with {cause}" for cause, count in beyond.most_common())
     findings = [
         finding(
             "alignment",
             "have a value that is not in the question",
-            [None in align(each) for each in examples],
-            fail=0.1,
+            list(map(_lacks_a_value, examples)),
+            fail=1 if any(each.statement for each in examples) else 0.1,  # SQL may name a cell that a word implies
         ),
         finding("execution", "have a gold query that cannot run", [count is None for count in results], fail=0.01),
         finding("empty results", "have a gold query that matches no row", [count == 0 for count in results], fail=0.5),
@@ -66,10 +71,16 @@ def check_data(
         finding(
             "width", "have a table so wide that columns must be chosen", [each == "narrowed" for each in fits], fail=1
         ),
-        _balance(examples),
+        finding(
+            "language", f"cannot be trained on, only scored{causes}", [each.query is None for each in examples], fail=1
+        ),
+        _balance([each.query for each in examples if each.query and not each.query.declined]),
     ]
     if dev is not None:
-        contents = {table: digest([table.header, table.rows]) for table in {each.table for each in (*examples, *dev)}}
+        contents = {
+            table: digest([table.header, table.to_json()["rows"]])
+            for table in {each.table for each in (*examples, *dev)}
+        }
         tables = {contents[each.table] for each in examples}
         questions = {(contents[each.table], fold(each.question)) for each in examples}
         repeated = [(contents[each.table], fold(each.question)) in questions for each in dev]
@@ -86,19 +97,32 @@ def check_data(
     return findings
 
 
+def _lacks_a_value(example: Example) -> bool:
+    if example.query is None:
+        return False
+    spans = align_grounded(example) if example.statement else align(example)
+    return any(
+        span is None and isinstance(condition.value, Value) and condition.operator not in VALUELESS
+        for condition, span in zip(example.query.conditions, spans, strict=True)
+    )
+
+
 def _row_count(example: Example) -> int | None:
+    """How many rows its WHERE keeps, or for SQL beyond the language, how many it returns."""
     try:
+        if example.query is None and example.statement:
+            return len(sandbox_for(example.database or Database.of(example.table)).run(example.statement.text).rows)
         engine_for(example.table).sql(example.gold)
-        return int(engine_for(example.table).rows(example.gold.conditions).sum())
+        return int(engine_for(example.table).rows_kept(example.gold).sum())
     except QueryError:
         return None
 
 
-def _balance(examples: Sequence[Example]) -> Finding:
+def _balance(queries: Sequence[Query]) -> Finding:
     labels = {
-        "aggregates": Counter(example.gold.aggregate.name for example in examples),
-        "conditions": Counter(str(len(example.gold.conditions)) for example in examples),
-        "operators": Counter(each.operator.symbol for example in examples for each in example.gold.conditions),
+        "aggregates": Counter(item.aggregate.name for query in queries for item in query.items),
+        "conditions": Counter(str(len(query.conditions)) for query in queries),
+        "operators": Counter(each.operator.symbol for query in queries for each in query.conditions),
     }
     message = "; ".join(
         f"{kind}: " + ", ".join(f"{label} {percent(count / counts.total())}" for label, count in counts.most_common())
@@ -106,5 +130,6 @@ def _balance(examples: Sequence[Example]) -> Finding:
     )
     unseen = [aggregate.name for aggregate in Aggregate if aggregate.name not in labels["aggregates"]]
     lopsided = any(counts and max(counts.values()) > 0.95 * counts.total() for counts in labels.values())
-    message += f"; never seen: {', '.join(unseen)}" * bool(unseen)
+    if unseen:
+        message += f"; never seen: {', '.join(unseen)}"
     return Finding("label balance", "warn" if unseen or lopsided else "pass", message)

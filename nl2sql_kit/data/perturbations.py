@@ -1,4 +1,4 @@
-"""Changes that keep an example's meaning. They serve both training and the robustness evaluation.
+"""Changes to an example, and to its label where that follows. They serve both training and the robustness evaluation.
 
 Each takes a labelled example and a source of randomness, and returns None where it does not apply.
 """
@@ -8,14 +8,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 
-from nl2sql_kit.data.alignment import align
+from nl2sql_kit.data.alignment import align, align_grounded
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.sql.query import Condition, Operator
+from nl2sql_kit.sql.query import Condition, Operator, Query, Refusal
+from nl2sql_kit.tables.mentions import header_words, word_mentions
+from nl2sql_kit.tables.views import ROWS
+from nl2sql_kit.text.numbers import Value
 from nl2sql_kit.text.spans import Span, fold
 from nl2sql_kit.text.terms import STOP_TERMS, term_of
 
 Perturbation = Callable[[Example, Random], Example | None]
 
+_EMPTY_NAMES = ("data", "data", "Sheet1", "t", "export", "table", "Book2", "report 2025")
 _DISTRACTORS = {
     "Internal ref": lambda random: f"X{random.randrange(10**5):05}Q",
     "Last edited by": lambda random: random.choice(["import job", "nightly sync", "web form"]),
@@ -30,8 +34,8 @@ _DISTRACTORS = {
 def text_equalities(example: Example) -> list[int]:
     return [
         index
-        for index, (column, operator, _) in enumerate(example.gold.conditions)
-        if operator == Operator.EQUAL and example.table.types[column] == "text"
+        for index, (column, operator, value) in enumerate(example.gold.conditions)
+        if operator == Operator.EQUAL and example.table.types[column] == "text" and isinstance(value, Value)
     ]
 
 
@@ -54,11 +58,25 @@ def value_misspelled(example: Example, random: Random) -> Example | None:
         text = span.cut(example.question)
         if long_words := list(re.finditer(r"[^\W\d_]{6,}", text)):
             word = random.choice(long_words)
-            at = random.randrange(word.start() + 1, word.end() - 2)
-            first, second = text[at], text[at + 1]
-            typos = [second, first + first + second] + [second + first] * (first != second)
-            return rewritten(example, index, span, text[:at] + random.choice(typos) + text[at + 2 :])
+            return rewritten(example, index, span, _misspelled(text, word, random))
     return None
+
+
+def question_misspelled(example: Example, random: Random) -> Example | None:
+    """Drop, double or swap a letter inside a long lower-case word that is no value."""
+    values = list(filter(None, align_grounded(example)))
+    words = re.finditer(r"\b[a-z]{6,}\b", example.question)
+    free = [word for word in words if not any(Span(*word.span()).overlaps(value) for value in values)]
+    return replace(example, question=_misspelled(example.question, random.choice(free), random)) if free else None
+
+
+def _misspelled(text: str, word: re.Match[str], random: Random) -> str:
+    at = random.randrange(word.start() + 1, word.end() - 2)
+    first, second = text[at], text[at + 1]
+    typos = [second, first + first + second]
+    if first != second:
+        typos.append(second + first)
+    return text[:at] + random.choice(typos) + text[at + 2 :]
 
 
 def value_partial(example: Example, random: Random) -> Example | None:
@@ -94,6 +112,31 @@ def distractor_columns(example: Example, random: Random) -> Example | None:
     for column in range(len(table.header), len(wider.header)):
         order.insert(random.randint(0, len(order)), column)
     return _reordered(replace(example, table=wider), order)
+
+
+def column_missing(example: Example, random: Random) -> Example | None:
+    """Take away a column that the question names and the query needs, so that the table cannot answer."""
+    words: dict[int, set[str]] = {}
+    for column, span in word_mentions(example.question, example.table):
+        words.setdefault(column, set()).add(term_of(span.cut(example.question)))
+    table_name = set(header_words(example.table.id))
+
+    def is_irreplaceable(column: int) -> bool:
+        # Another header with the same word might serve, and so might any column for a word such as "orders".
+        elsewhere = table_name.union(STOP_TERMS, *(found for other, found in words.items() if other != column))
+        return bool(words.get(column, set()) - elsewhere)
+
+    needed = [column for column in sorted(set(example.gold.columns)) if is_irreplaceable(column)]
+    if not needed or len(example.table.header) < 3:
+        return None
+    lost = random.choice(needed)
+    table = example.table.with_columns([column for column in range(len(example.table.header)) if column != lost])
+    return replace(example, table=table, query=Query(ROWS, declined=Refusal.MISSING), untaught=())
+
+
+def table_unnamed(example: Example, random: Random) -> Example | None:
+    """Give the table a name that says nothing, as a DataFrame or a new sheet has."""
+    return replace(example, table=replace(example.table, id=random.choice(_EMPTY_NAMES)))
 
 
 def lower_case(example: Example, random: Random) -> Example | None:

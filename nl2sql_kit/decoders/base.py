@@ -39,6 +39,8 @@ class Prediction:
 
 
 class Decoder(ABC):
+    fills_optional_slots = False  # if not, each one's likeliest legal choice is written into its queries afterwards
+
     @abstractmethod
     def decode(self, scorer: Scorer, engines: Sequence[Engine]) -> list[Prediction]:
         """One prediction for each question of the batch. `engines[i]` runs queries on question i's table."""

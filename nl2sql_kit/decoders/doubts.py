@@ -5,10 +5,10 @@ from typing import NamedTuple
 from nl2sql_kit.decoders.search import Hypothesis
 from nl2sql_kit.sql.query import Aggregate
 from nl2sql_kit.tables.cell_index import Closeness, find_matches
-from nl2sql_kit.tables.mentions import header_terms, header_words
+from nl2sql_kit.tables.mentions import header_terms, whole_mentions, word_mentions
 from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.spans import Span, outermost
-from nl2sql_kit.text.terms import STOP_TERMS, term_spans, terms
+from nl2sql_kit.text.terms import STOP_TERMS, term_of, terms
 
 
 class Doubts(NamedTuple):
@@ -23,16 +23,11 @@ class Mentions:
 
     def __init__(self, question: str, table: Table) -> None:
         self._columns, self._names = table.columns, list(map(header_terms, table.header))
-        written, spans = terms(question), term_spans(question)
-        telling = frozenset().union(*self._names) - STOP_TERMS
-        self._words = [(term, span) for term, span in zip(written, spans, strict=True) if term in telling]
-        headers = [
-            (column, Span(spans[first].start, spans[first + len(name) - 1].end))
-            for column, name in enumerate(map(header_words, table.header))
-            if not STOP_TERMS.issuperset(name)
-            for first in range(len(written))
-            if written[first : first + len(name)] == name
+        telling = [
+            (term_of(span.cut(question)), span) for span in {each.span for each in word_mentions(question, table)}
         ]
+        self._words = [(term, span) for term, span in telling if term not in STOP_TERMS]
+        headers = [each for each in whole_mentions(question, table) if not self._names[each.column] <= STOP_TERMS]
         longest = outermost(span for _, span in headers)  # "home team score" does not name "Home team"
         self._headers = [(column, span) for column, span in headers if span in longest]
         cells = outermost(match.span for match in find_matches(question, table) if match.closeness == Closeness.EXACT)
@@ -40,7 +35,7 @@ class Mentions:
 
     def doubts_about(self, hypothesis: Hypothesis) -> Doubts:
         selected = self._columns[hypothesis.select_column]
-        columns = {hypothesis.select_column, *(option.condition.column for option in hypothesis.options)}
+        columns = set(hypothesis.query.columns)
         explained = STOP_TERMS.union(*(self._names[column] for column in columns))
 
         def is_free(span: Span) -> bool:

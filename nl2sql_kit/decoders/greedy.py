@@ -22,7 +22,7 @@ class GreedyDecoder(Decoder):
         legal = of_columns(scorer.legal_aggregates, selected)
         aggregate_scores, aggregates = scorer.aggregation(selected).masked_fill(~legal, -torch.inf).max(-1)
 
-        numbers, widths = scorer.where_number(), torch.tensor([len(table.header) for table in scorer.tables])
+        numbers, widths = scorer.where_number(), torch.tensor(scorer.widths)
         too_many = torch.arange(numbers.shape[1]) > widths[:, None]
         count_scores, counts = numbers.masked_fill(too_many, -torch.inf).max(-1)  # [batch]
 

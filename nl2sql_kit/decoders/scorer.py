@@ -7,19 +7,25 @@ import torch
 from torch import Tensor
 
 from nl2sql_kit.encoders import Encoding
+from nl2sql_kit.grounding import Grounder
 from nl2sql_kit.heads import Choices, Head
-from nl2sql_kit.heads.base import checked_scores
-from nl2sql_kit.sql.query import ORDERINGS, USABLE_OPERATORS, WIKISQL_OPERATORS, Aggregate, Operator
+from nl2sql_kit.heads.base import PADDING_SCORE, checked_scores
+from nl2sql_kit.slots import CORE_SLOTS, SLOTS, Choice, Context, grounds_values
+from nl2sql_kit.sql.query import ORDERINGS, PATTERNS, USABLE_OPERATORS, WIKISQL_OPERATORS, Aggregate, Operator, Query
 from nl2sql_kit.tables.table import Table
+from nl2sql_kit.tables.views import rows_position
 from nl2sql_kit.text.spans import Span
 
 IMPOSSIBLE = -1e9  # no log-probability at or below this stands for a real choice
+MARGIN = 9.0  # in nats; a choice this much worse than its best rival is not worth trying
+_CHOICES_KEPT = 48
 
 
 class Scorer:
     """Tensors go in and come out on the CPU. Padding has an impossible score.
 
-    With `for_people`, the operators beyond WikiSQL's three are allowed, and dates can be compared.
+    With `for_people`, the operators beyond WikiSQL's three are allowed, and dates can be compared. A model that
+    grounds its values always works so.
     """
 
     def __init__(
@@ -30,7 +36,14 @@ class Scorer:
         tables: Sequence[Table],
         for_people: bool = False,
     ) -> None:
-        self.questions, self.tables, self.for_people = questions, tables, for_people
+        self.questions, self.tables = questions, tables
+        self.grounds_values = grounds_values(heads)
+        self.for_people = for_people = for_people or self.grounds_values
+        self.optional_slots = [slot for slot in heads if slot not in CORE_SLOTS]
+        self.widths = [len(table.header) if rows_position(table) is None else len(table.header) - 1 for table in tables]
+        self._contexts: dict[int, Context] = {}
+        self._choices: dict[object, list[tuple[float, Choice]]] = {}
+        self._unconditioned: dict[str, Tensor] = {}
         self._heads, self._encoding = heads, encoding
         self._states = {slot: head.prepare(encoding) for slot, head in heads.items()}
         self.offsets: list[list[list[int]]] = encoding.offsets.tolist()
@@ -44,7 +57,7 @@ class Scorer:
 
     def aggregation(self, select_column: Tensor) -> Tensor:
         """[batch, aggregates], given [batch]."""
-        return self._log_probabilities("aggregation", select_column=select_column)
+        return self._log_probabilities("aggregation", select_column=select_column[:, None])
 
     def where_number(self) -> Tensor:
         """[batch, 5]"""
@@ -52,16 +65,42 @@ class Scorer:
 
     def where_column(self) -> Tensor:
         """[batch, columns]. Each column has its own probability, so they need not sum to 1."""
-        return self._log_probabilities("where_column")
+        scores = self._log_probabilities("where_column")
+        return scores.masked_fill(~self._can_be_tested, PADDING_SCORE)
 
     def where_operator(self, columns: Tensor) -> Tensor:
         """[batch, conditions, operators], given [batch, conditions]."""
-        return self._log_probabilities("where_operator", where_columns=columns)
+        return self._log_probabilities("where_operator", where_column=columns)
 
     def where_value(self, columns: Tensor, operators: Tensor) -> Tensor:
         """[batch, conditions, question tokens, 2]. A value cannot start or end inside a word."""
-        scores = self._log_probabilities("where_value", where_columns=columns, where_operators=operators)
+        scores = self._log_probabilities("where_value", where_column=columns, where_operator=operators)
         return scores.masked_fill(~self._word_edges[:, None], 2 * IMPOSSIBLE)
+
+    def where_source(self, columns: Tensor, operators: Tensor) -> Tensor:
+        """[batch, conditions, sources]. Without that slot, a value is always words of the question."""
+        if not self.grounds_values:
+            return torch.zeros(*columns.shape, 1)
+        return self._log_probabilities("where_source", where_column=columns, where_operator=operators)
+
+    def best_choices(self, slot: str, example: int, query: Query, context: Context) -> list[tuple[float, Choice]]:
+        """An optional slot's likeliest choices for one question, given the earlier ones that `query` has made."""
+        given = {name: tuple(SLOTS[name].label(query, context)) or (0,) for name in SLOTS[slot].given}
+        key = (slot, example, *given.values())
+        if key not in self._choices:
+            repeated = {
+                name: torch.tensor([choice] * len(self.questions)).clamp(min=0) for name, choice in given.items()
+            }
+            scores = self._log_probabilities(slot, **repeated)[example]
+            self._choices[key] = self._heads[slot].best_choices(scores, _CHOICES_KEPT)
+        return self._choices[key]
+
+    def context(self, example: int) -> Context:
+        if example not in self._contexts:
+            listed = [[cell for cell in cells if cell >= 0] for cells in self._encoding.listed[example].tolist()]
+            grounder = Grounder(self.questions[example], self.tables[example])
+            self._contexts[example] = Context(grounder, self.offsets[example], listed)
+        return self._contexts[example]
 
     def attention(self, slot: str) -> Tensor | None:
         return self._heads[slot].attention(self._states[slot])
@@ -102,15 +141,24 @@ class Scorer:
         legal = torch.zeros(*self._kinds.shape[:2], len(Operator), dtype=torch.bool)
         legal[..., self.operators] = True
         legal[..., list(ORDERINGS)] &= self._kinds.any(-1, keepdim=True)
-        return legal
+        legal[..., list(PATTERNS)] &= ~self._kinds[..., :1]
+        return legal & self._can_be_tested[..., None]
+
+    @cached_property
+    def _can_be_tested(self) -> Tensor:
+        """[batch, columns]: neither padding, nor the column that stands for whole rows."""
+        return torch.arange(self._encoding.column_mask.shape[1]) < torch.tensor(self.widths)[:, None]
 
     @cached_property
     def _kinds(self) -> Tensor:
-        """[batch, columns, 2]: whether a column holds numbers, and whether it holds dates that may be compared."""
+        """[batch, columns, 2]: whether a column holds numbers, and whether it holds dates or times to compare."""
         width = self._encoding.column_mask.shape[1]
         rows = [[(kind == "real", False) for kind in table.types] for table in self.tables]
         if self.for_people:
-            rows = [[(each.kind == "number", each.holds_dates) for each in table.columns] for table in self.tables]
+            rows = [
+                [(each.kind == "number", each.holds_dates or each.holds_times) for each in table.columns]
+                for table in self.tables
+            ]
         return torch.tensor([row + [(False, False)] * (width - len(row)) for row in rows])
 
     @cached_property
@@ -121,10 +169,15 @@ class Scorer:
         return torch.stack([changes[:, :-1], changes[:, 1:]], dim=-1) & (word_ids >= 0)[..., None]
 
     def _log_probabilities(self, slot: str, **choices: Tensor) -> Tensor:
-        given = Choices(**{name: choice.to(self._encoding.summary.device) for name, choice in choices.items()})
+        if slot in self._unconditioned:
+            return self._unconditioned[slot].clone()
+        given = Choices({name: choice.to(self._encoding.summary.device) for name, choice in choices.items()})
         head = self._heads[slot]
         scores = checked_scores(head, self._states[slot], self._encoding, given)
-        return head.log_probabilities(scores, self._encoding).cpu()
+        result = head.log_probabilities(scores, self._encoding).cpu()
+        if not choices:
+            self._unconditioned[slot] = result.clone()
+        return result
 
 
 def best_spans(values: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:

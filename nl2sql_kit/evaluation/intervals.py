@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 _Z = 1.959964
 _RESAMPLES = 2000
+_ENOUGH_GROUPS = 30
 
 
 def wilson(share: float, count: int) -> tuple[float, float]:
@@ -25,3 +26,12 @@ def bootstrap_by_group(values: ArrayLike, groups: Sequence[Hashable]) -> tuple[f
     draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
     low, high = np.quantile([sums[draw].sum() / sizes[draw].sum() for draw in draws], [0.025, 0.975])
     return float(low), float(high)
+
+
+def cautious_interval(values: ArrayLike, groups: Sequence[Hashable]) -> tuple[float, float]:
+    """As `bootstrap_by_group`. A few groups say too little of how values vary, so then single values count too."""
+    low, high = bootstrap_by_group(values, groups)
+    if len(set(groups)) >= _ENOUGH_GROUPS:
+        return low, high
+    single_low, single_high = bootstrap_by_group(values, range(len(groups)))
+    return min(low, single_low), max(high, single_high)

@@ -1,6 +1,7 @@
 """How a model holds up when tables and questions are less tidy than WikiSQL's, and how honest its confidence is."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from nl2sql_kit.data import perturbations
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.evaluation.scores import judge_all
+from nl2sql_kit.evaluation.verdicts import judge_all
 from nl2sql_kit.model.predictor import Predictor
 from nl2sql_kit.system.terminal import progress_bar
 
@@ -40,7 +41,11 @@ def robustness(predictor: Predictor, examples: Sequence[Example]) -> dict[str, A
         for name, perturb in TESTS.items():
             bar.update(task, advance=1, description=name)
             random = Random(name)
-            changed = {index: new for index, example in enumerate(examples) if (new := perturb(example, random))}
+            # Gold SQL text would no longer fit a changed table, so its parsed query stands alone.
+            parsed = {
+                index: replace(each, statement=None, database=None) for index, each in enumerate(examples) if each.query
+            }
+            changed = {index: new for index, example in parsed.items() if (new := perturb(example, random))}
             new_examples = list(changed.values())
             after = judge_all(new_examples, [each.query for each in predictor.predict(new_examples)])
             results[name] = {"questions": len(changed)} | {

@@ -1,116 +1,146 @@
-"""Logical-form (LF) and execution (EX) accuracy under WikiSQL's official rules, and accuracy per slot."""
+"""A set's scores, from its verdicts."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import lru_cache
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.evaluation.intervals import bootstrap_by_group
-from nl2sql_kit.sql.official import OfficialEngine
-from nl2sql_kit.sql.query import SLOTS, Query
+from nl2sql_kit.data.predictions import Predicted
+from nl2sql_kit.evaluation.intervals import cautious_interval
+from nl2sql_kit.evaluation.verdicts import Verdict
+from nl2sql_kit.sql.query import PATTERNS, Connective, Query
+from nl2sql_kit.sql.statement import Statement
+
+_CAUSES_LISTED = 5
+_QUOTED_OR_NUMBER = re.compile(r"""(?<=: )[\w.]+(?=\.$)|"[^"]*"|'[^']*'|\b\d+\b""")
+_CLAUSES: dict[str, Callable[[Query], object]] = {
+    "several items": lambda query: query.more_items,
+    "an aggregate": lambda query: query.is_aggregated,
+    "DISTINCT": lambda query: query.distinct,
+    "WHERE": lambda query: query.conditions,
+    "OR": lambda query: query.connective != Connective.AND,
+    "LIKE": lambda query: any(each.operator in PATTERNS for each in query.conditions),
+    "GROUP BY": lambda query: query.group,
+    "HAVING": lambda query: query.having,
+    "ORDER BY": lambda query: query.order,
+    "LIMIT": lambda query: query.limit,
+}
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    """How one prediction compares with its gold query."""
+@dataclass(frozen=True)
+class Cause:
+    """One kind of failure."""
 
-    lf: bool = False
-    ex: bool = False
-    select_column: bool = False
-    aggregation: bool = False
-    where_number: bool = False
-    where_column: bool = False
-    where_operator: bool = False
-    where_value: bool = False
-    where: bool = False
-    error: str = ""
+    count: int
+    first: int  # the position of its first example, from 1
+    message: str  # that example's
 
 
-def condition_keys(query: Query) -> list[tuple[int, int, str]]:
-    """Conditions as LF compares them: values are lower-cased, never parsed."""
-    return [(column, operator, str(value).lower()) for column, operator, value in query.conditions]
+@dataclass(frozen=True)
+class Scores:
+    examples: int
+    lf_accuracy: float
+    ex_accuracy: float
+    where_accuracy: float
+    slots: dict[str, float]
+    invalid_predictions: int
+    invalid_causes: list[Cause]
+    invalid_gold: int
+    invalid_gold_causes: list[Cause]
+    lf_rule: str
+    execution_rules: str
+
+    @property
+    def problems(self) -> list[str]:
+        """Lines for a person."""
+        lines = []
+        for count, what, causes in (
+            (self.invalid_predictions, "predictions are missing, malformed or do not run", self.invalid_causes),
+            (self.invalid_gold, "gold queries do not run", self.invalid_gold_causes),
+        ):
+            if count:
+                lines.append(f"{count:,} {what}, and count as wrong.")
+                lines += [f"  {each.count:,} like number {each.first:,}: {each.message}" for each in causes]
+        return lines
 
 
-def judge_all(
-    examples: Sequence[Example], predictions: Sequence[Query | QueryError], *, ordered: bool = False
-) -> list[Verdict]:
-    """One verdict per example. A prediction that could not be read is passed as its error, and is wrong."""
-    engine_for = lru_cache(maxsize=64)(OfficialEngine)
-    return [
-        _judge(example, predicted, engine_for(example.table), ordered)
-        for example, predicted in zip(examples, predictions, strict=True)
-    ]
+@dataclass(frozen=True)
+class Slice:
+    examples: int
+    ex_accuracy: float
 
 
-def _judge(example: Example, predicted: Query | QueryError, engine: OfficialEngine, ordered: bool) -> Verdict:
-    gold = example.gold
-    try:
-        expected = engine.execute(gold)
-    except QueryError as error:
-        raise UserError(f"{example.place}: the gold query does not run: {error}") from error
-    if isinstance(predicted, QueryError):
-        return Verdict(error=str(predicted))
-    try:
-        same_answer, problem = engine.execute(predicted) == expected, ""
-    except QueryError as error:
-        same_answer, problem = False, str(error)
-
-    ours, theirs = condition_keys(predicted), condition_keys(gold)
-
-    def agree(*parts: int) -> bool:
-        first, second = ({tuple(key[part] for part in parts) for key in keys} for keys in (ours, theirs))
-        return first == second
-
-    where = ours == theirs if ordered else agree(0, 1, 2)
-    select_column, aggregation = predicted.select_column == gold.select_column, predicted.aggregate == gold.aggregate
-    return Verdict(
-        lf=select_column and aggregation and where,
-        ex=same_answer,
-        select_column=select_column,
-        aggregation=aggregation,
-        where_number=len(set(ours)) == len(set(theirs)),
-        where_column=agree(0),
-        where_operator=agree(0, 1),
-        where_value=agree(0, 2),
-        where=where,
-        error=problem,
+def summarise(verdicts: Sequence[Verdict], *, ordered: bool = False) -> Scores:
+    slots = dict.fromkeys(slot for verdict in verdicts for slot in verdict.slots)
+    errors, gold_errors = [each.error for each in verdicts], [each.gold_error for each in verdicts]
+    return Scores(
+        examples=len(verdicts),
+        lf_accuracy=fmean(each.lf for each in verdicts),
+        ex_accuracy=fmean(each.ex for each in verdicts),
+        where_accuracy=fmean(each.where for each in verdicts),
+        slots={slot: fmean(each.slots.get(slot, False) for each in verdicts) for slot in slots},
+        invalid_predictions=sum(map(bool, errors)),
+        invalid_causes=_causes(errors),
+        invalid_gold=sum(map(bool, gold_errors)),
+        invalid_gold_causes=_causes(gold_errors),
+        lf_rule="conditions in order" if ordered else "conditions in any order",
+        execution_rules=" and ".join(sorted({each.rules for each in verdicts})),
     )
 
 
-def summarise(verdicts: Sequence[Verdict], *, ordered: bool = False) -> dict[str, Any]:
-    def share(field: str) -> float:
-        return sum(bool(getattr(verdict, field)) for verdict in verdicts) / len(verdicts)
-
-    return {
-        "examples": len(verdicts),
-        "lf_accuracy": share("lf"),
-        "ex_accuracy": share("ex"),
-        "where_accuracy": share("where"),
-        "slots": {slot: share(slot) for slot in SLOTS},
-        "invalid_predictions": sum(bool(verdict.error) for verdict in verdicts),
-        "lf_rule": "conditions in order" if ordered else "conditions in any order",
-        "execution_rules": "official",
-    }
+def _causes(errors: Sequence[str]) -> list[Cause]:
+    """The commonest kinds. Messages that differ only in a name or a number are of one kind."""
+    messages = [error.partition("\n")[0] for error in errors]
+    kinds = [_QUOTED_OR_NUMBER.sub("", message) for message in messages]
+    commonest = Counter(filter(None, kinds)).most_common(_CAUSES_LISTED)
+    return [Cause(count, kinds.index(kind) + 1, messages[kinds.index(kind)]) for kind, count in commonest]
 
 
-def intervals(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> dict[str, tuple[float, float] | None]:
-    """For LF and EX. Tables are resampled, so one table gives none."""
-    tables = [example.table.id for example in examples]
-    return {
-        f"{metric}_interval": bootstrap_by_group([getattr(verdict, metric) for verdict in verdicts], tables)
-        if len(set(tables)) > 1
-        else None
-        for metric in ("lf", "ex")
-    }
+def interval(examples: Sequence[Example], right: Sequence[bool]) -> tuple[float, float] | None:
+    """Tables are resampled, so one table gives none."""
+    tables = [example.table_name for example in examples]
+    return cautious_interval(right, tables) if len(set(tables)) > 1 else None
 
 
-def verdict_record(example: Example, predicted: Query | QueryError, verdict: Verdict) -> dict[str, Any]:
+def by_kind(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> dict[str, Slice]:
+    """EX by what the gold query has. Nothing for a set that is all in WikiSQL's language."""
+    if all(example.query and example.query.is_basic for example in examples):
+        return {}
+    right: dict[str, list[bool]] = {kind: [] for kind in ("one table", *_CLAUSES)}
+    for example, verdict in zip(examples, verdicts, strict=True):
+        for kind in _kinds(example):
+            right.setdefault(kind, []).append(verdict.ex)
+    return {kind: Slice(len(found), fmean(found)) for kind, found in right.items() if found}
+
+
+def _kinds(example: Example) -> list[str]:
+    if example.statement and not example.statement.is_on_one_table:
+        return ["several tables"]
+    if example.query is None:
+        return ["one table", "one table, beyond the language"]
+    if example.query.declined:
+        return ["no answer"]
+    return ["one table", *(kind for kind, has in _CLAUSES.items() if has(example.query))]
+
+
+def verdict_record(example: Example, predicted: Predicted, verdict: Verdict) -> dict[str, Any]:
     return {
         "table_id": example.table.id,
         "question": example.question,
-        "gold": example.gold.to_json(),
-        "predicted": predicted.to_json() if isinstance(predicted, Query) else None,
-        **asdict(verdict),
+        "gold": _as_given(example.label),
+        "predicted": _as_given(predicted),
+        "lf": verdict.lf,
+        "ex": verdict.ex,
+        **verdict.slots,
+        "where": verdict.where,
+        "error": verdict.error or (verdict.gold_error and f"the gold query does not run: {verdict.gold_error}"),
     }
+
+
+def _as_given(given: Predicted) -> Any:
+    if isinstance(given, Statement):
+        return given.text
+    return given.to_json() if isinstance(given, Query) else None

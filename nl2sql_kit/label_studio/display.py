@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from importlib.resources import files
 
+from nl2sql_kit.data.predictions import Predicted
 from nl2sql_kit.errors import QueryError
 from nl2sql_kit.pages import fragment
-from nl2sql_kit.sql.engine import engine_for
+from nl2sql_kit.sql.engine import engine_for, flattened
 from nl2sql_kit.sql.query import Query
+from nl2sql_kit.sql.sandbox import sandbox_for
+from nl2sql_kit.sql.statement import Statement
 from nl2sql_kit.tables.column import Cell
+from nl2sql_kit.tables.database import Database
 from nl2sql_kit.tables.table import Table
 
 _CELLS_SHOWN = 30
@@ -31,17 +35,19 @@ def table_html(table: Table, limit: int, query: Query | None = None) -> str:
     return _TABLE.render(names=[column.name for column in table.columns], rows=rows, total=len(table.rows))
 
 
-def outcome(table: Table, query: Query | QueryError) -> tuple[str, str]:
+def outcome(table: Table, query: Predicted) -> tuple[str, str]:
     """A prediction's SQL and its answer, as text."""
     try:
         if isinstance(query, QueryError):
             raise query
+        if isinstance(query, Statement):
+            return query.text, answer_text(flattened(sandbox_for(Database.of(table)).run(query.text).rows))
         return engine_for(table).sql(query), answer_text(engine_for(table).execute(query))
     except QueryError as error:
         return "(no query that runs)", f"(none: {error})"
 
 
-def outcome_html(table: Table, query: Query | QueryError) -> str:
+def outcome_html(table: Table, query: Predicted) -> str:
     sql, answer = outcome(table, query)
     return _OUTCOME.render(sql=sql, answer=answer)
 

@@ -1,4 +1,4 @@
-"""An encoder and six heads. The model, not a head, decides what each head is given in training."""
+"""An encoder and a head for each slot. The model, not a head, decides what each head is given in training."""
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +8,7 @@ from nl2sql_kit.config.schema import Config
 from nl2sql_kit.encoders import Batch, Encoder
 from nl2sql_kit.heads import Choices, Head, Labels
 from nl2sql_kit.heads.base import checked_scores, operator_vocabulary
+from nl2sql_kit.slots import SLOTS
 
 
 class Model(nn.Module):
@@ -16,7 +17,9 @@ class Model(nn.Module):
         self.encoder, self.operator_count, self.settings = encoder, operator_count, config.training
         with operator_vocabulary(operator_count):
             self.heads: dict[str, Head] = {
-                slot: head.build(registry.heads[slot], input_size=encoder.output_size) for slot, head in config.heads
+                slot: config.slots[slot].build(registry.heads[slot], input_size=encoder.output_size)
+                for slot in SLOTS
+                if slot in config.slots
             }
         self.head = nn.ModuleDict(self.heads)  # registers the weights; `heads` keeps their types
 
@@ -28,22 +31,12 @@ class Model(nn.Module):
         """The joint loss, summed over the batch unless it is scaled in the original way."""
         encoding = self.encoder(batch)
         total = torch.zeros((), device=batch.token_ids.device)
-        operators = labels.where_operators
+        chosen = dict(labels)
         for slot, head in self.heads.items():
-            given = given_to(slot, Choices(labels.select_column, labels.where_columns, operators))
-            scores = checked_scores(head, head.prepare(encoding), encoding, given)
+            scores = checked_scores(head, head.prepare(encoding), encoding, Choices.given_to(slot, chosen))
             if slot == "where_operator" and self.settings.operator_feeding == "predicted":
-                operators = scores.argmax(-1)
-            losses = head.losses(scores, encoding, labels)  # [batch]
+                chosen[slot] = scores.argmax(-1)
+            losses = head.losses(scores, encoding, labels[slot])  # [batch]
             original = self.settings.loss_scaling == "original"
-            total = total + (head.original_loss(losses, encoding, labels) if original else losses.sum())
+            total = total + (head.original_loss(losses, encoding, labels[slot]) if original else losses.sum())
         return total
-
-
-def given_to(slot: str, choices: Choices) -> Choices:
-    """Only the choices that come before the slot, so that no head can read its own answer."""
-    return {
-        "aggregation": Choices(select_column=choices.select_column),
-        "where_operator": Choices(where_columns=choices.where_columns),
-        "where_value": Choices(where_columns=choices.where_columns, where_operators=choices.where_operators),
-    }.get(slot, Choices())

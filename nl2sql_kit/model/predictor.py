@@ -7,11 +7,13 @@ import torch
 
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.decoders import Decoder, Prediction, Scorer
+from nl2sql_kit.decoders.completion import with_optional_slots
 from nl2sql_kit.encoders import Batch, Encoding
 from nl2sql_kit.errors import UserError
+from nl2sql_kit.model.labels import in_view
 from nl2sql_kit.model.network import Model
 from nl2sql_kit.model.wide_tables import fitted
-from nl2sql_kit.sql.engine import Engine, engine_for
+from nl2sql_kit.sql.engine import Engine, ViewEngine, engine_for
 from nl2sql_kit.sql.query import Query
 from nl2sql_kit.system.hardware import overlapped
 from nl2sql_kit.system.memory import collection_paused
@@ -35,28 +37,35 @@ class Predictor:
 
     @collection_paused()
     def predict(
-        self, examples: Sequence[Example], *, for_people: bool = False, advance: Callable[[int], object] = int
+        self, examples: Sequence[Example], *, for_people: bool = False, advance: Callable[[int], object] | None = None
     ) -> list[Prediction]:
         """One prediction per example, in order. Gold queries play no part."""
         predictions: dict[int, Prediction] = {}
         for positions, scorer in self.scorers(examples, for_people=for_people):
             for position, prediction in zip(positions, self.decode(scorer), strict=True):
                 predictions[position] = prediction
-            advance(len(positions))
+            if advance:
+                advance(len(positions))
         return [predictions[position] for position in range(len(examples))]
 
     def check_lengths(self, examples: Sequence[Example]) -> None:
         """Report a question that is too long now, rather than after all those before it."""
         for example in examples:
             if len(example.question) > self.model.encoder.max_tokens // 2:
-                fitted(self.model.encoder, example)
+                fitted(self.model.encoder, example, self.model.heads)
 
     @torch.no_grad()
     def decode(self, scorer: Scorer) -> list[Prediction]:
         """Predictions whose columns are numbered as in the whole tables."""
-        predictions = self.decoder.decode(scorer, _engines(scorer))
+        engines = _engines(scorer)
+        predictions = self.decoder.decode(scorer, engines)
         if len(predictions) != len(scorer.questions):
             raise UserError(f"{type(self.decoder).__name__}.decode must return one Prediction for each question.")
+        if scorer.optional_slots and not self.decoder.fills_optional_slots:
+            predictions = [
+                with_optional_slots(scorer, index, prediction, engines[index])
+                for index, prediction in enumerate(predictions)
+            ]
         return [
             prediction.renumbered(table.chosen) if isinstance(table, TableView) else prediction
             for prediction, table in zip(predictions, scorer.tables, strict=True)
@@ -93,7 +102,9 @@ class Predictor:
         # In chunks, so that a table's index is still cached when its questions are decoded.
         for start in range(0, len(examples), _CHUNK):
             inputs = {
-                position: fitted(self.model.encoder, example, example.gold.columns if keep_gold_columns else ())
+                position: fitted(
+                    self.model.encoder, example, self.model.heads, example.gold.columns if keep_gold_columns else ()
+                )
                 for position, example in enumerate(examples[start : start + _CHUNK], start)
             }
             order = [position for _, position in sorted((len(each[1].token_ids), key) for key, each in inputs.items())]
@@ -103,16 +114,8 @@ class Predictor:
                 yield _Inputs(positions, tables, Batch.of(features, self.model.device))
 
 
-def in_view(query: Query, table: Table) -> Query:
-    """A query on a whole table, numbered for the columns that the encoder was shown."""
-    if not isinstance(table, TableView):
-        return query
-    return query.renumbered({column: position for position, column in enumerate(table.chosen)})
-
-
 def _engines(scorer: Scorer) -> list[Engine]:
-    # Views are made anew for each question, and caching them would only push whole tables out.
-    return [Engine(table) if isinstance(table, TableView) else engine_for(table) for table in scorer.tables]
+    return [ViewEngine(table) if isinstance(table, TableView) else engine_for(table) for table in scorer.tables]
 
 
 def prediction_record(example: Example, prediction: Prediction) -> dict[str, Any]:

@@ -26,6 +26,8 @@ from nl2sql_kit.system.files import atomic, check_format, read_json
 from nl2sql_kit.system.hardware import best_device, has_bf16, has_int8
 
 RUN_FORMAT = 1
+PACKED_RUN_FORMAT = 2  # a large matrix is whole numbers, with a scale for each row under its name and this ending:
+SCALES = ":scales"
 _QUANTIZATION_SAMPLES = 48
 
 InferencePrecision = Literal["auto", "fp32", "bf16", "int8"]
@@ -53,7 +55,7 @@ class Run:
         if not self.about_path.is_file():
             raise UserError(f"{self.folder} is not a run folder: it has no run.json. `nl2sql-kit train` makes one.")
         about = read_json(self.about_path)
-        check_format(about.get("format"), RUN_FORMAT, self.about_path)
+        check_format(about.get("format"), PACKED_RUN_FORMAT, self.about_path)
         return about
 
     @cached_property
@@ -72,18 +74,28 @@ class Run:
             raise UserError(f"{self.about_path}: this release does not know the run's vocabulary. Upgrade nl2sql-kit.")
         return len(stored["operators"])
 
+    def weights(self) -> dict[str, torch.Tensor]:
+        _ = self.about
+        if not self.weights_path.exists():
+            raise UserError(f"{self.folder} has no weights yet. Finish it with --resume, or use `nl2sql-kit snapshot`.")
+        stored = load_tensors(self.weights_path)
+        return {
+            name: tensor * stored[name + SCALES] if name + SCALES in stored else tensor
+            for name, tensor in stored.items()
+            if not name.endswith(SCALES)
+        }
+
     def load_model(self, config: Config | None = None) -> Model:
         """The best epoch's model. A `config` may change options that leave the weights' shapes alone."""
         config = config or self.config
-        if not self.weights_path.exists():
-            raise UserError(f"{self.folder} has no weights yet. Finish it with --resume, or use `nl2sql-kit snapshot`.")
+        weights = self.weights()
         options = self._checked(config.encoder, registry.encoder, "encoder").arguments(registry.encoder)
-        for slot, head in config.heads:
-            self._checked(head, registry.heads[slot], f"heads.{slot}")
+        for slot, head in config.slots.items():
+            self._checked(head, registry.heads_of(slot, f"{self.config_path}, heads.{slot}"), f"heads.{slot}")
         encoder = registry.encoder.get(config.encoder.name).restore(self.encoder_folder, **options)
         model = Model(config, encoder, self.operator_count)
         try:
-            model.load_state_dict(load_tensors(self.weights_path))
+            model.load_state_dict(weights)
         except RuntimeError as error:
             cause = str(error).split("\n")[1].strip()[:300]
             raise UserError(f"{self.weights_path} does not fit the config: {cause}") from error
@@ -109,7 +121,7 @@ class Run:
             raise UserError("int8 needs a CPU with VNNI instructions. Leave the precision at auto.")
         if precision in ("auto", "int8") and has_int8(device):
             samples = invent_examples(_QUANTIZATION_SAMPLES, "quantization", more_operators=True)
-            model.encoder.quantize(Batch.of([fitted(model.encoder, example)[1] for example in samples]))
+            model.encoder.quantize(Batch.of([fitted(model.encoder, example, model.heads)[1] for example in samples]))
         model.encoder.bf16 = precision == "bf16" or (precision != "fp32" and has_bf16(device))
         return Predictor(model, self.load_decoder(decoder))
 

@@ -9,26 +9,30 @@ from rapidfuzz import fuzz
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Encoder, Features
 from nl2sql_kit.errors import UserError
+from nl2sql_kit.slots import shows_rows
 from nl2sql_kit.tables.cell_index import Closeness, find_matches
 from nl2sql_kit.tables.mentions import header_terms, named_shares
 from nl2sql_kit.tables.table import Table
-from nl2sql_kit.tables.views import TableView
+from nl2sql_kit.tables.views import ROWS, TableView
 from nl2sql_kit.text.terms import terms
 
 WIDEST_WHOLE = 48  # columns; WikiSQL's widest table has 44, so models know nothing wider
 COLUMNS_CHOSEN = 16
 
 
-def fitted(encoder: Encoder, example: Example, keep: Collection[int] = ()) -> tuple[Table, Features]:
-    """The table, or a view of its most relevant columns if it is too wide, with the encoder's features for it."""
-    question, table = example.question, example.table
+def fitted(
+    encoder: Encoder, example: Example, slots: Collection[str], keep: Collection[int] = ()
+) -> tuple[Table, Features]:
+    """What a model with these slots sees of the table, and its features. A wide one is cut to its most relevant."""
+    question, table, last = example.question, example.table, [ROWS] if shows_rows(slots) else []
     if len(table.header) <= WIDEST_WHOLE:
-        features = encoder.featurize(question, table)
+        shown = TableView(table, [*range(len(table.header)), *last]) if last else table
+        features = encoder.featurize(question, shown)
         if len(features.token_ids) <= encoder.max_tokens:
-            return table, features
+            return shown, features
     ranked = list(dict.fromkeys([*keep, *_by_relevance(question, table, encoder.reads_cells)]))
     for count in range(min(COLUMNS_CHOSEN, len(ranked)), max(len(set(keep)), 1) - 1, -1):
-        view = TableView(table, sorted(ranked[:count]))
+        view = TableView(table, [*sorted(ranked[:count]), *last])
         features = encoder.featurize(question, view)
         if len(features.token_ids) <= encoder.max_tokens:
             return view, features
@@ -38,9 +42,14 @@ def fitted(encoder: Encoder, example: Example, keep: Collection[int] = ()) -> tu
     )
 
 
-def how_it_fits(encoder: Encoder, example: Example) -> Literal["whole", "narrowed", "too long"]:
+def hidden_columns(shown: Table) -> int:
+    return len(shown.source.header) - len(set(shown.chosen) - {ROWS}) if isinstance(shown, TableView) else 0
+
+
+def how_it_fits(encoder: Encoder, slots: Collection[str], example: Example) -> Literal["whole", "narrowed", "too long"]:
     try:
-        return "whole" if fitted(encoder, example, example.gold.columns)[0] is example.table else "narrowed"
+        shown, _ = fitted(encoder, example, slots, example.query.columns if example.query else ())
+        return "narrowed" if hidden_columns(shown) else "whole"
     except UserError:
         return "too long"
 

@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from nl2sql_kit.system.terminal import percent
+from nl2sql_kit.text.figures import for_the_eye
 
 _environment = Environment(
     loader=PackageLoader("nl2sql_kit", "pages"),
@@ -15,6 +16,7 @@ _environment = Environment(
     lstrip_blocks=True,
 )
 _environment.filters["percent"] = percent
+_environment.filters["for_the_eye"] = for_the_eye
 _environment.filters["svg_address"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
 
 

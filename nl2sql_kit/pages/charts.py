@@ -1,7 +1,7 @@
 """Charts as SVG text."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -41,10 +41,14 @@ def interval_chart(estimates: Sequence[Estimate], axis: str, *, zero_line: bool 
         return _svg(axes)
 
 
-def bar_chart(counts: dict[str, int], axis: str) -> str:
+def bar_chart(counts: Mapping[str, float], axis: str) -> str:
     with matplotlib.rc_context(_STYLE):
         axes = _axes(1.0 + 0.36 * len(counts), axis)
-        axes.bar_label(axes.barh(list(counts), list(counts.values()), color=_BLUE), padding=3)
+        axes.bar_label(
+            axes.barh(list(counts), [round(count, 2) for count in counts.values()], color=_BLUE),
+            fmt="{:,.10g}",
+            padding=3,
+        )
         axes.invert_yaxis()
         axes.locator_params(axis="x", integer=True)
         return _svg(axes)

@@ -2,14 +2,16 @@
 
 import operator as compare
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nl2sql_kit.errors import QueryError
-from nl2sql_kit.sql.query import ORDERINGS, Operator
+from nl2sql_kit.sql.query import ORDERINGS, PATTERNS, VALUELESS, Aggregate, Condition, Operator, OtherColumn, Statistic
 from nl2sql_kit.tables.column import Column
 from nl2sql_kit.text.dates import DATE_ORDERS, Period, parse_period
 from nl2sql_kit.text.numbers import Value, parse_number, tidy
@@ -18,11 +20,15 @@ from nl2sql_kit.text.spans import fold
 from nl2sql_kit.text.times import parse_time
 
 _COMPARISONS = {
+    Operator.EQUAL: compare.eq,
+    Operator.NOT_EQUAL: compare.ne,
     Operator.GREATER: compare.gt,
     Operator.AT_LEAST: compare.ge,
     Operator.LESS: compare.lt,
     Operator.AT_MOST: compare.le,
 }
+_STATISTICS: dict[Aggregate, Callable[[Any], Any]] = {Aggregate.AVG: fmean, Aggregate.MAX: max, Aggregate.MIN: min}
+_DIGITS = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +78,7 @@ class RangeTest:
 
     def rows(self) -> NDArray[np.bool_]:
         column = self.column
-        is_digits = column.kind == "text" and not column.holds_times
-        cells: Any = np.array(column.stored, dtype=np.float64) if is_digits else column.comparable
+        cells: Any = column.comparable if has_order(column) else np.array(column.stored, dtype=np.float64)
         if self.operator in ORDERINGS:
             kept = _COMPARISONS[self.operator](cells, self._bound)
         else:
@@ -81,10 +86,118 @@ class RangeTest:
         return np.asarray(kept[column.codes] & column.filled)
 
 
-def bind(column: Column, operator: Operator, value: Value) -> TextTest | RangeTest:
-    """Read the value in the column's terms, or say why that cannot be done."""
+@dataclass(frozen=True, slots=True)
+class PatternTest:
+    """SQL's LIKE, which ignores the case of ASCII letters alone."""
+
+    column: Column
+    operator: Operator
+    text: str
+
+    def sql(self) -> str:
+        escaped = re.sub(r"[%_\\]", r"\\\g<0>", self.text)
+        before = "" if self.operator == Operator.STARTS_WITH else "%"
+        after = "" if self.operator == Operator.ENDS_WITH else "%"
+        like = "NOT LIKE" if self.operator == Operator.LACKS else "LIKE"
+        test = f"{quote_name(self.column.name)} {like} {quote_value(before + escaped + after)}"
+        return test if escaped == self.text else f"{test} ESCAPE '\\'"
+
+    def rows(self) -> NDArray[np.bool_]:
+        anchored = {Operator.STARTS_WITH: r"\A{}", Operator.ENDS_WITH: r"{}\Z"}.get(self.operator, "{}")
+        search = re.compile(anchored.format(re.escape(self.text)), re.IGNORECASE | re.ASCII).search
+        found = np.array([bool(search(str(cell))) for cell in self.column.stored], dtype=bool)[self.column.codes]
+        return (~found if self.operator == Operator.LACKS else found) & self.column.filled
+
+
+@dataclass(frozen=True, slots=True)
+class EmptinessTest:
+    column: Column
+    filled: bool
+
+    def sql(self) -> str:
+        return f"{quote_name(self.column.name)} IS {'NOT NULL' if self.filled else 'NULL'}"
+
+    def rows(self) -> NDArray[np.bool_]:
+        return self.column.filled if self.filled else ~self.column.filled
+
+
+@dataclass(frozen=True, slots=True)
+class StatisticTest:
+    """A comparison with the column's own average, highest or lowest cell."""
+
+    column: Column
+    operator: Operator
+    aggregate: Aggregate
+    table: str
+
+    def sql(self) -> str:
+        name = quote_name(self.column.name)
+        return f"{name} {self.operator.symbol} (SELECT {self.aggregate.name}({name}) FROM {quote_name(self.table)})"
+
+    def rows(self) -> NDArray[np.bool_]:
+        cells: Any = self.column.comparable[self.column.codes]
+        filled = cells[self.column.filled].tolist()
+        if not filled:
+            return self.column.filled
+        return np.asarray(_COMPARISONS[self.operator](cells, _STATISTICS[self.aggregate](filled)) & self.column.filled)
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnTest:
+    """A comparison of two cells of one row."""
+
+    column: Column
+    operator: Operator
+    other: Column
+
+    def sql(self) -> str:
+        return f"{quote_name(self.column.name)} {self.operator.symbol} {quote_name(self.other.name)}"
+
+    def rows(self) -> NDArray[np.bool_]:
+        ours, theirs = (each.comparable[each.codes] for each in (self.column, self.other))
+        return np.asarray(_COMPARISONS[self.operator](ours, theirs) & self.column.filled & self.other.filled)
+
+
+Test = TextTest | RangeTest | PatternTest | EmptinessTest | StatisticTest | ColumnTest
+
+
+def bind(condition: Condition, table: str, columns: Sequence[Column]) -> Test:
+    """Read the condition in its column's terms, or say why that cannot be done."""
+    column, operator, value = columns[condition.column], condition.operator, condition.value
+    if operator in VALUELESS:
+        return EmptinessTest(column, operator == Operator.FILLED)
+    if operator in PATTERNS:
+        if column.kind == "number" or not isinstance(value, Value):
+            raise QueryError(f'"{operator.symbol}" needs text, in the column "{column.name}" and as its value.')
+        return PatternTest(column, operator, str(value))
+    if isinstance(value, Statistic):
+        if value.aggregate not in _STATISTICS or value.aggregate not in legal_aggregates(column):
+            raise QueryError(f'the column "{column.name}" cannot be compared with its {value.aggregate.name}.')
+        return StatisticTest(column, operator, value.aggregate, table)
+    if isinstance(value, OtherColumn):
+        other = columns[value.column]
+        if column.kind != other.kind or (operator in ORDERINGS and not (has_order(column) and has_order(other))):
+            raise QueryError(f'the columns "{column.name}" and "{other.name}" hold things that cannot be compared.')
+        return ColumnTest(column, operator, other)
+    return _bind_value(column, operator, value)
+
+
+def has_order(column: Column) -> bool:
+    return column.kind != "text" or column.holds_times
+
+
+def legal_aggregates(column: Column) -> tuple[Aggregate, ...]:
+    """Text can only be listed or counted, and dates and times also ranked."""
+    if column.kind == "number":
+        return tuple(Aggregate)
+    if has_order(column) or column.holds_dates:
+        return (Aggregate.NONE, Aggregate.COUNT, Aggregate.MAX, Aggregate.MIN)
+    return (Aggregate.NONE, Aggregate.COUNT)
+
+
+def _bind_value(column: Column, operator: Operator, value: Value) -> TextTest | RangeTest:
     if column.kind == "date":
-        first, last = _period(column, str(value))
+        first, last = read_period(column, str(value))
         whole_days = column.has_times and len(last) == len("YYYY-MM-DD")
         return RangeTest(column, operator, first, f"{last} 23:59:59" if whole_days else last)
     if column.holds_times and (time := parse_time(str(value), bare=operator in ORDERINGS)):
@@ -105,12 +218,12 @@ def bind(column: Column, operator: Operator, value: Value) -> TextTest | RangeTe
 
 def ordered_sql(column: Column) -> str:
     """The column as an expression that sorts correctly."""
-    if column.kind != "text" or column.holds_times:
+    if has_order(column):
         return quote_name(column.name)
     if column.has_ambiguous_dates:
         raise _ambiguous_dates(column)
     for cell in column.stored:
-        if cell is not None and not re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", str(cell)):
+        if cell is not None and not _DIGITS.fullmatch(str(cell)):
             raise QueryError(
                 f'the column "{column.name}" holds text, such as "{cell}", so it has no order, sum or average. '
                 "If it should hold numbers or dates, correct that cell."
@@ -118,7 +231,18 @@ def ordered_sql(column: Column) -> str:
     return f"CAST({quote_name(column.name)} AS REAL)"
 
 
-def _period(column: Column, text: str) -> Period:
+def sorting_sql(column: Column) -> str:
+    """As `ordered_sql`, but words are put in alphabetical order."""
+    if has_order(column) or column.has_ambiguous_dates:
+        return ordered_sql(column)
+    cells = [str(cell) for cell in column.stored if cell is not None]
+    if all(map(_DIGITS.fullmatch, cells)):
+        return ordered_sql(column)
+    name = quote_name(column.name)
+    return f"{name} COLLATE NOCASE" if any(cell[:1].islower() for cell in cells) else name
+
+
+def read_period(column: Column, text: str) -> Period:
     readings = {order: period for order in DATE_ORDERS if (period := parse_period(text, order))}
     if not readings:
         raise QueryError(f'"{text}" is not a date, and the column "{column.name}" holds dates. Write it as 2011-05-03.')

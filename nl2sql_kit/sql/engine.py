@@ -1,20 +1,24 @@
 """The exact execution rules, behind every answer shown to a person."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.sql.conditions import bind, ordered_sql
-from nl2sql_kit.sql.query import Aggregate, Condition, Query
+from nl2sql_kit.sql.conditions import bind
+from nl2sql_kit.sql.query import Aggregate, Condition, DatePart, Query, Term
+from nl2sql_kit.sql.writing import part_of, write_sql
 from nl2sql_kit.system.files import atomic
 from nl2sql_kit.tables.column import Cell
-from nl2sql_kit.tables.table import Table, cached_per_table, unique_names
+from nl2sql_kit.tables.database import sql_name
+from nl2sql_kit.tables.table import Table, cached_per_table
+from nl2sql_kit.tables.views import ROWS, TableView
 from nl2sql_kit.text.numbers import tidy
 from nl2sql_kit.text.quoting import quote_name
 
@@ -25,71 +29,89 @@ class Engine:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.columns = table.columns
-        (name,) = unique_names([table.id or "data"])
-        self.name = f"_{name}" if name.lower().startswith("sqlite_") else name  # SQLite reserves that prefix
+        self.name = sql_name(table.id)
 
     def __del__(self) -> None:
         if "database" in vars(self):
             self.database.close()
 
     def sql(self, query: Query) -> str:
-        query.check_width(len(self.columns))
-        column = self.columns[query.select_column]
-        if query.aggregate == Aggregate.NONE:
-            selected = quote_name(column.name)
-        elif query.aggregate == Aggregate.COUNT:
-            selected = f"COUNT({quote_name(column.name)})"
-        elif column.kind == "date" and query.aggregate in (Aggregate.SUM, Aggregate.AVG):
-            raise QueryError(f'the column "{column.name}" holds dates, which have no sum or average.')
-        else:
-            selected = f"{query.aggregate.name}({ordered_sql(column)})"
-        tests = [bind(self.columns[index], operator, value).sql() for index, operator, value in query.conditions]
-        return f"SELECT {selected} FROM {quote_name(self.name)}" + (" WHERE " + " AND ".join(tests) if tests else "")
+        return write_sql(query, self.name, self.columns)
 
-    def execute(self, query: Query) -> list[Cell]:
-        """The result, in row order. Text and dates keep the cells' spelling."""
+    def result(self, query: Query) -> list[tuple[Cell, ...]]:
+        """The result's rows. Text, dates and times keep the cells' spelling."""
         sql = self.sql(query)
         with self._reporting_failure():
-            cells = [cell for (cell,) in self.database.execute(sql)]
-        column = self.columns[query.select_column]
-        if column.kind == "date" and query.aggregate != Aggregate.COUNT:
-            spellings = [column.distinct[code] for code in column.codes[self.rows(query.conditions)].tolist()]
-            if query.aggregate == Aggregate.NONE:
-                return [cell and spelling for cell, spelling in zip(cells, spellings, strict=True)]
-            return [cell and column.distinct[column.stored.index(cell)] for cell in cells]
-        return [tidy(cell) if isinstance(cell, float) else cell for cell in cells]
+            rows = self.database.execute(sql).fetchall()
+        spellings = [self._spellings(term, query) for term in self.shown_terms(query)]
+        return [
+            tuple(tidy(cell) if isinstance(cell, float) else spelled.get(cell, cell) for cell, spelled in pairs)
+            for pairs in (zip(row, spellings, strict=True) for row in rows)
+        ]
 
-    def answer(self, query: Query) -> list[Cell]:
+    def execute(self, query: Query) -> list[Any]:
+        """The result: its cells if it has one column, and otherwise its rows."""
+        return flattened(self.result(query))
+
+    def answer(self, query: Query) -> list[Any]:
         """`execute`, for people: the maximum, sum or average of nothing is an empty answer, not a null."""
-        cells = self.execute(query)
-        return [] if query.aggregate != Aggregate.NONE and cells == [None] else cells
+        rows = self.result(query)
+        if query.is_aggregated and len(rows) == 1 and all(cell is None for cell in rows[0]):
+            return []
+        return flattened(rows)
 
-    def heading(self, query: Query) -> str:
-        name = self.columns[query.select_column].name
-        return name if query.aggregate == Aggregate.NONE else f"{query.aggregate.name}({name})"
+    def shown_terms(self, query: Query) -> list[Term]:
+        """What each column of the result holds."""
+        every_column = [Term(column) for column in range(len(self.columns))]
+        return [term for item in query.items for term in (every_column if item == Term(ROWS) else [item])]
+
+    def headings(self, query: Query) -> list[str]:
+        return [self._heading(term, query) for term in self.shown_terms(query)]
 
     def rows(self, conditions: Iterable[Condition]) -> NDArray[np.bool_]:
         """Which rows meet all the conditions. Far quicker than `execute`, for decoders that try many."""
         kept = np.ones(len(self.table.rows), dtype=bool)
-        for index, operator, value in conditions:
-            kept &= bind(self.columns[index], operator, value).rows()
+        for condition in conditions:
+            kept &= bind(condition, self.name, self.columns).rows()
         return kept
 
-    def save(self, path: Path) -> None:
-        """Write the SQLite file on which `sql(query)` runs unchanged."""
-        with atomic(path) as scratch, self._reporting_failure(), closing(sqlite3.connect(scratch)) as copy:
-            self.database.backup(copy)
+    def rows_kept(self, query: Query) -> NDArray[np.bool_]:
+        """Which rows pass its WHERE clause."""
+        kept = self.rows([])
+        for listed in query.alternatives:
+            kept &= np.any([self.rows([query.conditions[position]]) for position in listed], axis=0)
+        return kept
+
+    def _heading(self, term: Term, query: Query) -> str:
+        name = "*" if term.column == ROWS else self.columns[term.column].name
+        if (part := part_of(term, query)) != DatePart.WHOLE:
+            return f"{name} ({part})"
+        if query.distinct and term.aggregate == Aggregate.COUNT and term.column != ROWS:
+            return f"COUNT(DISTINCT {name})"
+        return name if term.aggregate == Aggregate.NONE else f"{term.aggregate.name}({name})"
+
+    def _spellings(self, term: Term, query: Query) -> dict[Cell, Cell]:
+        """For dates and times: from what the database holds to the first cell that spells it."""
+        if term.aggregate == Aggregate.COUNT or part_of(term, query) != DatePart.WHOLE:
+            return {}
+        column = self.columns[term.column]
+        if column.kind != "date" and not column.holds_times:
+            return {}
+        return dict(zip(reversed(column.stored), reversed(column.distinct), strict=True)) | {None: None}
 
     @cached_property
     def database(self) -> sqlite3.Connection:
         database = sqlite3.connect(":memory:", check_same_thread=False)
+        self.copy_into(database, self.name)
+        return database
+
+    def copy_into(self, database: sqlite3.Connection, name: str) -> None:
         names = [f"{quote_name(each.name)} {'REAL' if each.kind == 'number' else 'TEXT'}" for each in self.columns]
         cells = [map(column.stored.__getitem__, column.codes.data) for column in self.columns]
-        with database:
-            database.execute(f"CREATE TABLE {quote_name(self.name)} ({', '.join(names)})")
+        with self._reporting_failure(), database:
+            database.execute(f"CREATE TABLE {quote_name(name)} ({', '.join(names)})")
             marks = ", ".join("?" * len(names))
-            database.executemany(f"INSERT INTO {quote_name(self.name)} VALUES ({marks})", zip(*cells, strict=True))
-        return database
+            database.executemany(f"INSERT INTO {quote_name(name)} VALUES ({marks})", zip(*cells, strict=True))
 
     @contextmanager
     def _reporting_failure(self) -> Iterator[None]:
@@ -98,6 +120,41 @@ class Engine:
             yield
         except (sqlite3.Error, UnicodeError) as error:
             raise UserError(f'the database for the table "{self.table.id}" cannot be used: {error}') from error
+
+
+class ViewEngine(Engine):
+    """Takes queries that are numbered for a view, and runs them on the whole table."""
+
+    def __init__(self, view: TableView) -> None:
+        super().__init__(view)
+        self._chosen, self._whole = view.chosen, engine_for(view.source)
+
+    def sql(self, query: Query) -> str:
+        return self._whole.sql(self._on_whole(query))
+
+    def result(self, query: Query) -> list[tuple[Cell, ...]]:
+        return self._whole.result(self._on_whole(query))
+
+    def rows(self, conditions: Iterable[Condition]) -> NDArray[np.bool_]:
+        return self._whole.rows(self._on_whole(Query(ROWS, conditions=tuple(conditions))).conditions)
+
+    def _on_whole(self, query: Query) -> Query:
+        renumbered = query.renumbered(self._chosen)
+        if any(condition.column == ROWS for condition in renumbered.conditions):
+            raise QueryError("a condition tests a column, not whole rows.")
+        return renumbered
+
+
+def save_tables(tables: Iterable[Table], path: Path) -> None:
+    """Write the SQLite file on which each table's `Engine.sql` runs unchanged."""
+    with atomic(path) as scratch, closing(sqlite3.connect(scratch)) as copy:
+        for engine in map(engine_for, tables):
+            engine.copy_into(copy, engine.name)
+
+
+def flattened(rows: Sequence[Sequence[Cell]]) -> list[Any]:
+    """A result as callers get it: one list of cells if it has one column, and otherwise a list for each row."""
+    return [row[0] if len(row) == 1 else list(row) for row in rows]
 
 
 @cached_per_table

@@ -7,9 +7,8 @@ from typing import Any
 from babel.numbers import NumberFormatError, parse_decimal
 
 from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.sql.query import Aggregate, Query
+from nl2sql_kit.sql.query import Aggregate, Operand, Query
 from nl2sql_kit.tables.table import Table
-from nl2sql_kit.text.numbers import Value
 
 # The quirk: only a number with a decimal point keeps its sign.
 _LEFTMOST_NUMBER = re.compile(r"[-+]?\d*\.\d+|\d+")
@@ -31,6 +30,8 @@ class OfficialEngine:
         self._database.close()
 
     def execute(self, query: Query) -> list[Any]:
+        if not query.is_basic:
+            raise QueryError("the official rules know only WikiSQL's queries.")
         query.check_width(len(self.table.header))
         selected = f"col{query.select_column}"
         if query.aggregate != Aggregate.NONE:
@@ -44,7 +45,7 @@ class OfficialEngine:
         except (OverflowError, UnicodeError, sqlite3.OperationalError) as error:
             raise QueryError(f"SQLite cannot run the query: {error}.") from error
 
-    def _bind(self, column: int, value: Value) -> Value:
+    def _bind(self, column: int, value: Operand) -> Operand:
         if not isinstance(value, str):
             return value
         if self.table.types[column] != "real":

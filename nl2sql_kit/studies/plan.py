@@ -15,9 +15,10 @@ from nl2sql_kit.config.loading import anchored, build_config, overridden
 from nl2sql_kit.config.schema import Config, Section
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import UserError, closest_match
+from nl2sql_kit.pretrained import locate_run
 from nl2sql_kit.recipes import recipe_text
 from nl2sql_kit.system.files import check_format, digest, read_json, sha256_of
-from nl2sql_kit.training.corpus import Corpus, corpus_key, read_corpus
+from nl2sql_kit.training.corpus import LATER_PERTURBATIONS, Corpus, corpus_key, read_corpus
 from nl2sql_kit.training.start import check_trackers, new_model
 
 STUDY_FORMAT = 1
@@ -112,15 +113,17 @@ def _variants(study: StudyFile, path: Path) -> dict[str, Overrides]:
 
 def _trial(variant: str, config: Config, corpus: Corpus) -> Trial:
     # Data and plugins count by content, so that moving them redoes nothing and editing them does.
+    # Nor does an unused perturbation of a later release, so that the trials of an earlier one stay finished.
+    unused = {name for name in LATER_PERTURBATIONS if not getattr(config.training.augment, name)}
     ignored: Any = {
         "data": True,
         "extra_data": True,
         "plugins": True,
         "decoder": True,
-        "training": {"checkpoint_seconds", "trackers"},
+        "training": {"checkpoint_seconds": True, "trackers": True, "augment": unused},
     }
-    parts = [(registry.encoder, config.encoder), *((registry.heads[slot], head) for slot, head in config.heads)]
-    start = config.training.start_from and sha256_of(Path(config.training.start_from, "model.safetensors"))
+    parts = [(registry.encoder, config.encoder), *((registry.heads[slot], head) for slot, head in config.slots.items())]
+    start = config.training.start_from and sha256_of(locate_run(config.training.start_from) / "model.safetensors")
     training = digest(
         [config.model_dump(exclude=ignored), corpus.hashes, start, [each.source(part.name) for each, part in parts]]
     )

@@ -1,21 +1,21 @@
 """A comparison as tables: for the terminal, Markdown, LaTeX, CSV and a page."""
 
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nl2sql_kit.evaluation.comparison import Comparison, Metric, Variant
 from nl2sql_kit.pages import render
-from nl2sql_kit.sql.query import SLOTS
+from nl2sql_kit.slots import SLOTS
 from nl2sql_kit.system.files import write_csv, write_json, write_text
 from nl2sql_kit.system.terminal import show, show_table
 
-Comparison = dict[str, Any]
-
-LEGEND = (
+_LEGEND = (
     "Percentages: the mean ± the standard deviation over seeds. Differences are paired, with a 95% bootstrap interval "
-    "that resamples tables. A star means that the interval excludes zero and every seed agrees."
+    "that resamples tables. A star means that the interval excludes zero and every seed agrees. Slots are scored in "
+    "the decoder's query. EX is by the {} rules."
 )
-_SLOT_TITLES = ["select", "aggregate", "number", "column", "operator", "value"]
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -37,58 +37,58 @@ class Grid(NamedTuple):
 
 
 def grids(comparison: Comparison) -> list[Grid]:
-    variants = comparison["variants"]
+    variants = comparison.variants
 
-    def per_slot(title: str, field: str, style: str) -> Grid:
-        rows = [[each["name"], *(f"{100 * each[field][slot]:{style}}" for slot in SLOTS)] for each in variants]
-        return Grid(title, ["variant", *_SLOT_TITLES], rows)
-
-    scores = [
-        [
-            _label(each, comparison),
-            *(
-                text
-                for metric in ("lf", "ex")
-                for text in (_score(each[metric]), _difference(each[metric]["difference"]))
-            ),
+    def per_slot(title: str, shares: list[dict[str, float]], style: str) -> Grid:
+        slots = [slot for slot in SLOTS if any(slot in each for each in shares)]
+        rows = [
+            [variant.name, *(f"{100 * each[slot]:{style}}" if slot in each else "" for slot in slots)]
+            for variant, each in zip(variants, shares, strict=True)
         ]
-        for each in variants
-    ]
+        return Grid(title, ["variant", *(SLOTS[slot].title or slot for slot in slots)], rows)
+
+    scores = [[_label(each, comparison), *_metric_cells(each.lf), *_metric_cells(each.ex)] for each in variants]
     found = [
-        Grid(f"Accuracy on {comparison['examples']:,} questions", ["variant", "LF", "Δ LF", "EX", "Δ EX"], scores),
-        per_slot("Accuracy per slot", "slots", ".1f"),
-        per_slot("LF gained if one slot were always right", "gain_if_right", "+.1f"),
+        Grid(f"Accuracy on {comparison.examples:,} questions", ["variant", "LF", "Δ LF", "EX", "Δ EX"], scores),
+        per_slot("Accuracy per slot", [each.slots for each in variants], ".1f"),
+        per_slot("LF gained if one slot were always right", [each.gain_if_right for each in variants], "+.1f"),
     ]
     costs = [
         [
-            each["name"],
-            str(len(each["seeds"])),
-            f"{each['parameters'] / 1e6:.1f}M",
-            f"{each['training_seconds'] / 60:.1f}",
-            f"{comparison['examples'] / each['prediction_seconds']:.0f}",
+            each.name,
+            str(len(each.seeds)),
+            f"{each.parameters / 1e6:.1f}M",
+            f"{(each.training_seconds or 0) / 60:.1f}",
+            f"{comparison.examples / each.prediction_seconds:.0f}",
         ]
         for each in variants
-        if each["parameters"]
+        if each.parameters and each.prediction_seconds
     ]
-    return found + [
-        Grid("Cost", ["variant", "seeds", "parameters", "training, minutes", "questions per second"], costs)
-    ] * bool(costs)
+    if costs:
+        found.append(
+            Grid("Cost", ["variant", "seeds", "parameters", "training, minutes", "questions per second"], costs)
+        )
+    return found
 
 
-def _label(variant: dict[str, Any], comparison: Comparison) -> str:
-    is_usual = variant["against"] in (None, comparison["variants"][0]["name"])
-    return str(variant["name"]) if is_usual else f"{variant['name']} (against {variant['against']})"
+def _label(variant: Variant, comparison: Comparison) -> str:
+    is_usual = variant.against in (None, comparison.variants[0].name)
+    return variant.name if is_usual else f"{variant.name} (against {variant.against})"
 
 
-def _score(metric: dict[str, Any]) -> str:
-    return f"{100 * metric['mean']:.1f}" + ("" if metric["spread"] is None else f" ± {100 * metric['spread']:.1f}")
+def _metric_cells(metric: Metric) -> tuple[str, str]:
+    score = f"{100 * metric.mean:.1f}"
+    if metric.spread is not None:
+        score += f" ± {100 * metric.spread:.1f}"
+    if metric.difference is None:
+        return score, ""
+    low, high = metric.difference.interval
+    star = "*" if metric.difference.supported else ""
+    return score, f"{100 * metric.difference.mean:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]{star}"
 
 
-def _difference(difference: dict[str, Any] | None) -> str:
-    if difference is None:
-        return ""
-    low, high = difference["interval"]
-    return f"{100 * difference['mean']:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]" + "*" * difference["supported"]
+def _warnings(comparison: Comparison) -> list[str]:
+    return [f"{variant.name}: {line}" for variant in comparison.variants for line in variant.problems]
 
 
 def show_comparison(comparison: Comparison) -> None:
@@ -96,34 +96,35 @@ def show_comparison(comparison: Comparison) -> None:
         show(grid.title, "bold")
         show_table(grid.header, grid.rows)
         show("")
-    show(LEGEND, "dim")
+    for warning in _warnings(comparison):
+        show(warning, "yellow")
+    show(_LEGEND.format(comparison.execution_rules), "dim")
+
+
+def _chart(comparison: Comparison, metric: str) -> str:
+    from nl2sql_kit.pages.charts import Estimate, interval_chart  # slow to import
+
+    estimates = [
+        Estimate(_label(each, comparison), found.mean, found.interval[0], found.interval[1], found.supported)
+        for each in comparison.variants
+        if (found := getattr(each, metric).difference)
+    ]
+    return interval_chart(estimates, f"difference in {metric.upper()}, in points", zero_line=True) if estimates else ""
 
 
 def write_reports(folder: Path, comparison: Comparison) -> None:
-    from nl2sql_kit.pages.charts import Estimate, interval_chart  # slow to import
-
-    def chart(metric: str) -> str:
-        estimates = []
-        for each in comparison["variants"]:
-            if difference := each[metric]["difference"]:
-                low, high = difference["interval"]
-                estimates.append(
-                    Estimate(_label(each, comparison), difference["mean"], low, high, difference["supported"])
-                )
-        return (
-            interval_chart(estimates, f"difference in {metric.upper()}, in points", zero_line=True) if estimates else ""
-        )
-
-    tables, charts = grids(comparison), {metric: svg for metric in ("lf", "ex") if (svg := chart(metric))}
-    failed = "".join(f"\nFailed: {_markdown_text(failure)}\n" for failure in comparison["failed"])
-    write_json(folder / "report.json", comparison)
-    write_text(folder / "report.md", "".join(map(_markdown, tables)) + f"{LEGEND}\n{failed}")
+    tables, legend = grids(comparison), _LEGEND.format(comparison.execution_rules)
+    charts = {metric: svg for metric in ("lf", "ex") if (svg := _chart(comparison, metric))}
+    warnings = [*(f"Failed: {failure}" for failure in comparison.failed), *_warnings(comparison)]
+    notes = "".join(f"\n{_markdown_text(warning)}\n" for warning in warnings)
+    write_json(folder / "report.json", asdict(comparison))
+    write_text(folder / "report.md", "".join(map(_markdown, tables)) + f"{legend}\n{notes}")
     write_text(folder / "report.tex", "% Needs \\usepackage{booktabs}.\n" + "".join(map(_latex, tables)))
-    write_csv(folder / "report.csv", list(map(_flat, comparison["variants"])))
-    write_text(
-        folder / "report.html",
-        render("comparison.html", comparison=comparison, grids=tables, charts=charts, legend=LEGEND),
+    write_csv(folder / "report.csv", list(map(_flat, comparison.variants)))
+    page = render(
+        "comparison.html", comparison=comparison, grids=tables, charts=charts, legend=legend, warnings=warnings
     )
+    write_text(folder / "report.html", page)
     for metric, svg in charts.items():
         write_text(folder / f"{metric}.svg", svg)
 
@@ -149,16 +150,13 @@ def _latex(grid: Grid) -> str:
     )
 
 
-def _flat(variant: dict[str, Any]) -> dict[str, Any]:
-    row = {"variant": variant["name"], "seeds": len(variant["seeds"]), "against": variant["against"]}
-    for metric in ("lf", "ex"):
-        difference = variant[metric]["difference"] or {}
-        low, high = difference.get("interval", (None, None))
-        values = {
-            "mean": variant[metric]["mean"],
-            "spread": variant[metric]["spread"],
-            "difference": difference.get("mean"),
-        }
-        row |= {f"{metric}_{name}": value for name, value in (values | {"low": low, "high": high}).items()}
-    row |= variant["slots"] | {f"gain_{slot}": gain for slot, gain in variant["gain_if_right"].items()}
-    return row | {field: variant[field] for field in ("parameters", "training_seconds", "prediction_seconds")}
+def _flat(variant: Variant) -> dict[str, Any]:
+    row: dict[str, Any] = {"variant": variant.name, "seeds": len(variant.seeds), "against": variant.against}
+    for name, metric in (("lf", variant.lf), ("ex", variant.ex)):
+        difference = metric.difference
+        mean, low, high = (difference.mean, *difference.interval) if difference else (None, None, None)
+        values = {"mean": metric.mean, "spread": metric.spread, "difference": mean, "low": low, "high": high}
+        row |= {f"{name}_{key}": value for key, value in values.items()}
+    row |= variant.slots | {f"gain_{slot}": gain for slot, gain in variant.gain_if_right.items()}
+    fields = ("parameters", "training_seconds", "prediction_seconds", "invalid_predictions")
+    return row | {field: getattr(variant, field) for field in fields}

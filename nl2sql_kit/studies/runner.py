@@ -1,5 +1,6 @@
 """Running whatever a study still lacks, then reporting on it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ def _report(folder: Path, plan: Plan, failures: dict[str, str]) -> bool:
         else:
             failed.append(f"{trial.variant}, seed {trial.config.seed}: {failures[trial.key]}")
     if outcomes:
-        comparison = compare_variants(plan.dev, outcomes, BASE, plan.against) | {"failed": failed}
+        comparison = replace(compare_variants(plan.dev, outcomes, BASE, plan.against), failed=failed)
         write_reports(folder, comparison)
         show_comparison(comparison)
         say(f"The report is {folder / 'report.html'}, with Markdown, LaTeX, CSV and JSON beside it.")

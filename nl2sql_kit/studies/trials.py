@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nl2sql_kit import registry
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.data.jsonl import read_predictions
+from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.evaluation.comparison import Outcome
 from nl2sql_kit.model.predictor import prediction_record

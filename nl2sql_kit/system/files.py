@@ -81,7 +81,7 @@ def _as_object(value: Any, place: str) -> dict[str, Any]:
 
 
 def check_format(found: object, supported: int, place: object) -> None:
-    if found != supported:
+    if found not in range(1, supported + 1):
         raise UserError(
             f"{place}: format version {found} is not one that this release reads ({supported}). Upgrade nl2sql-kit."
         )
@@ -124,11 +124,14 @@ def write_json_lines(path: Path, records: Iterable[Any]) -> None:
     write_text(path, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
 
 
-def write_csv(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
+def write_rows(path: Path, rows: Iterable[Iterable[Any]]) -> None:
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream)
-        for row in [*map(list, records[:1]), *(record.values() for record in records)]:
-            writer.writerow(map(_spreadsheet_cell, row))
+        csv.writer(stream).writerows(map(_spreadsheet_cell, row) for row in rows)
+
+
+def write_csv(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    write_rows(path, [keys, *([record.get(key) for key in keys] for record in records)] if records else [])
 
 
 def _spreadsheet_cell(value: Any) -> Any:

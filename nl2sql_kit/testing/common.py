@@ -13,12 +13,14 @@ from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Batch, Encoder, Encoding, Features
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.heads import Labels
+from nl2sql_kit.heads.choices import padded_labels
+from nl2sql_kit.model.labels import labelled_features
 from nl2sql_kit.model.runs import load_tensors, save_tensors
+from nl2sql_kit.slots import CORE_SLOTS
 from nl2sql_kit.sql.query import Query
 from nl2sql_kit.tables.cell_index import find_matches
 from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.spans import word_spans
-from nl2sql_kit.training.epochs import labelled_features
 
 _SQUAD = Table(
     "squad",
@@ -74,9 +76,9 @@ class StandInEncoder(Encoder):
         return Encoding(vectors[batch.token_ids], batch)
 
 
-def batch_of(encoder: Encoder, examples: Sequence[Example]) -> tuple[Batch, Labels]:
-    features, targets = zip(*(labelled_features(encoder, example) for example in examples), strict=True)
-    return Batch.of(features), Labels.of(targets)
+def batch_of(encoder: Encoder, examples: Sequence[Example], slots: Sequence[str] = CORE_SLOTS) -> tuple[Batch, Labels]:
+    features, choices = zip(*(labelled_features(encoder, slots, example) for example in examples), strict=True)
+    return Batch.of(features), padded_labels({slot: [each[slot] for each in choices] for slot in slots})
 
 
 def require(condition: object, part: type, remedy: str) -> None:

@@ -9,7 +9,7 @@ import torch
 from nl2sql_kit.config.components import Component
 from nl2sql_kit.config.schema import Config
 from nl2sql_kit.decoders import Decoder, Prediction
-from nl2sql_kit.evaluation.scores import judge_all
+from nl2sql_kit.evaluation.verdicts import judge_all
 from nl2sql_kit.model.network import Model
 from nl2sql_kit.model.predictor import Predictor
 from nl2sql_kit.sql.query import WIKISQL_OPERATORS
@@ -73,7 +73,7 @@ def _checked_predictions(predictor: Predictor) -> list[Prediction]:
     for position, example in enumerate(EXAMPLES):
         chosen, query = found[position].candidates[0], found[position].query
         require(
-            max(query.columns) < len(example.table.header),
+            max(query.columns, default=0) < len(example.table.header),
             part,
             "it chose a padding column. Stay within the table's own width.",
         )

@@ -1,6 +1,7 @@
 """`check_head`."""
 
 import inspect
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,9 +12,9 @@ from nl2sql_kit import registry
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Encoding
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.heads import Choices, Head, Labels
+from nl2sql_kit.heads import Choices, Head
 from nl2sql_kit.heads.base import checked_scores
-from nl2sql_kit.model.network import given_to
+from nl2sql_kit.slots import CORE_SLOTS, SLOTS
 from nl2sql_kit.testing import common
 from nl2sql_kit.testing.common import EXAMPLES, StandInEncoder, close, corner, require
 
@@ -21,7 +22,8 @@ from nl2sql_kit.testing.common import EXAMPLES, StandInEncoder, close, corner, r
 @torch.random.fork_rng()
 def check_head(part: type[Head], **options: Any) -> None:
     """Check shapes, masking, batching, gradients, saving and learning. `options` go to the constructor."""
-    slot = next((slot for slot, heads in registry.heads.items() if issubclass(part, heads.base)), "")
+    fitting = [slot for slot, heads in registry.heads.items() if issubclass(part, heads.base)]
+    slot = fitting[-1] if fitting else ""
     require(slot, part, "make it a subclass of its slot's base class, such as nl2sql_kit.AggregationHead.")
     arguments = common.checked_options(part, Head, options)
     if "input_size" in inspect.signature(part).parameters:
@@ -29,6 +31,8 @@ def check_head(part: type[Head], **options: Any) -> None:
     torch.manual_seed(0)
     head = part(**arguments).eval()
     encoding, labels, given = _inputs(slot, EXAMPLES)
+    if slot not in CORE_SLOTS:  # the examples say too little of such a slot, so it is taught arbitrary choices
+        labels = torch.arange(len(EXAMPLES))[:, None] % 2
 
     def loss() -> Tensor:
         return head.losses(_scores(head, encoding, given), encoding, labels).sum()
@@ -49,10 +53,9 @@ def check_head(part: type[Head], **options: Any) -> None:
     common.check_learning(part, [(head.parameters(), 0.02)], loss)
 
 
-def _inputs(slot: str, examples: Sequence[Example]) -> tuple[Encoding, Labels, Choices]:
-    batch, labels = common.batch_of(StandInEncoder(), examples)
-    given = given_to(slot, Choices(labels.select_column, labels.where_columns, labels.where_operators))
-    return StandInEncoder()(batch), labels, given
+def _inputs(slot: str, examples: Sequence[Example]) -> tuple[Encoding, Tensor, Choices]:
+    batch, labels = common.batch_of(StandInEncoder(), examples, [*SLOTS[slot].given, slot])
+    return StandInEncoder()(batch), labels[slot], Choices.given_to(slot, labels)
 
 
 def _scores(head: Head, encoding: Encoding, given: Choices, state: Any = None) -> Tensor:
@@ -80,7 +83,7 @@ def _check_scoring(head: Head, slot: str) -> None:
     # Decoders ask about many more conditions than a query has, and then ask again.
     state = head.prepare(encoding)
     many = torch.zeros(len(EXAMPLES), 9, dtype=torch.long)
-    _scores(head, encoding, given_to(slot, Choices(many[:, 0], many, many)), state)
+    _scores(head, encoding, Choices.given_to(slot, defaultdict(lambda: many)), state)
     require(
         close(expected, _scores(head, encoding, given, state)),
         part,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 # Han and kana are written without spaces, so each character is a word.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 _WORD = re.compile(rf"(?:[^\W_{UNSPACED}][\u0300-\u036f]*)+|\S")
+_WORD_BREAK = re.compile(r"_+|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 # Control characters, and those that reverse the direction of the text around them.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -49,6 +50,11 @@ def word_spans(text: str) -> list[Span]:
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text)
+
+
+def as_words(name: str) -> str:
+    """`snake_case` and `camelCase` with spaces between their words."""
+    return " ".join(_WORD_BREAK.sub(" ", name).split())
 
 
 def fold(text: str) -> str:

@@ -1,6 +1,7 @@
 """The examples that a config names: split, checked and augmented."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -9,8 +10,10 @@ from nl2sql_kit import registry
 from nl2sql_kit.config.schema import Augment, Config
 from nl2sql_kit.data import perturbations, rephrasing
 from nl2sql_kit.data.example import Example
+from nl2sql_kit.data.questions import example_record
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.evaluation.scores import judge_all
+from nl2sql_kit.evaluation.verdicts import judge_all
+from nl2sql_kit.slots import SLOTS
 from nl2sql_kit.sql.query import MAX_CONDITIONS, Operator
 from nl2sql_kit.system.files import digest
 from nl2sql_kit.system.memory import collection_paused
@@ -25,6 +28,13 @@ _PERTURBATIONS: dict[str, perturbations.Perturbation] = {
     "columns_shuffled": perturbations.columns_shuffled,
     "distractor_columns": perturbations.distractor_columns,
 }
+# These draw their own random numbers, so that using one does not change what the others do.
+LATER_PERTURBATIONS: dict[str, perturbations.Perturbation] = {
+    "column_missing": perturbations.column_missing,
+    "table_unnamed": perturbations.table_unnamed,
+    "question_misspelled": perturbations.question_misspelled,
+}
+_VOCABULARY_ENDS = (Operator.PLACEHOLDER, Operator.NOT_EQUAL, Operator.FILLED)  # WikiSQL's, all comparisons, all
 
 
 @dataclass
@@ -35,6 +45,7 @@ class Corpus:
     hashes: dict[str, str]
     operator_count: int
     notice: str
+    left_out: dict[str, int]  # how many of train's questions the model cannot be taught, by cause
 
 
 @collection_paused()
@@ -46,36 +57,60 @@ def read_corpus(config: Config) -> Corpus:
     held_out = [example for example in chosen if _draw("held out", example) < settings.held_out_share]
     for extra in config.extra_data:
         train += extra.build(registry.reader).read("train") * settings.extra_repeats
+    if settings.augment.column_missing and "answerable" not in config.slots:
+        raise UserError('training.augment.column_missing teaches the slot "answerable". Name a head for it.')
+    left_out = Counter(filter(None, (_why_unteachable(example, config) for example in (*train, *held_out))))
+    train, held_out = ([each for each in part if not _why_unteachable(each, config)] for part in (train, held_out))
     if not train:
-        raise UserError("data: there is nothing to train on. Check the train split and training.train_share.")
+        causes = "".join(f"\n  {count:,} have {cause}" for cause, count in left_out.most_common())
+        raise UserError(f"data: there is nothing to train on. Check the train split and training.train_share.{causes}")
     for example in train:
         if len(example.gold.conditions) > MAX_CONDITIONS:
             raise UserError(f"{example.place}: a model predicts at most {MAX_CONDITIONS} conditions. Remove the line.")
     for scored in (dev, held_out):  # a gold query that cannot run would otherwise surface after the first epoch
-        judge_all(scored, [example.gold for example in scored])
+        judge_all(scored, [example.label for example in scored])
 
-    extended = settings.augment.more_operators or any(
-        condition.operator > Operator.PLACEHOLDER for example in train for condition in example.gold.conditions
-    )
+    operators = {condition.operator for example in train for condition in example.gold.conditions}
+    operators.add(Operator.NOT_EQUAL if settings.augment.more_operators else Operator.PLACEHOLDER)
+    last_operator = min(last for last in _VOCABULARY_ENDS if last >= max(operators))
     hashes = {"train": _digest(train), "held_out": _digest(held_out), "dev": _digest(dev)}
     # The decoder must learn how often a value is truly absent, or it would treat every empty result as a mistake.
     absences = Augment(value_absent=settings.augment.value_absent)
     held_out = list(augmented(held_out, absences, "held out"))
-    return Corpus(train, held_out, dev, hashes, len(Operator) if extended else Operator.PLACEHOLDER + 1, reader.notice)
+    return Corpus(train, held_out, dev, hashes, last_operator + 1, reader.notice, dict(left_out.most_common()))
+
+
+def _why_unteachable(example: Example, config: Config) -> str:
+    query = example.query
+    if query is None:
+        return example.statement.beyond if example.statement else "no gold query"
+    if query.is_basic:
+        return ""
+    if query.declined:
+        return "" if "answerable" in config.slots else 'a need for the slot "answerable"'
+    lacking = [name for name, slot in SLOTS.items() if name not in config.slots and slot.is_used_by(query)]
+    return f'a need for the slot "{lacking[0]}"' if lacking else ""
 
 
 def corpus_key(config: Config) -> str:
     """Equal for configs whose corpora are equal."""
     settings = {"train_share", "held_out_share", "extra_repeats", "augment"}
-    return digest([config.model_dump(include={"data", "extra_data"}), config.training.model_dump(include=settings)])
+    return digest(
+        [
+            config.model_dump(include={"data", "extra_data"}),
+            sorted(config.slots),
+            config.training.model_dump(include=settings),
+        ]
+    )
 
 
 def augmented(examples: Sequence[Example], augment: Augment, seed: str) -> Iterator[Example]:
-    random = Random(seed)
+    stages = ((_PERTURBATIONS, Random(seed)), (LATER_PERTURBATIONS, Random(f"last {seed}")))
     for example in examples:
-        for name, perturb in _PERTURBATIONS.items():
-            if random.random() < getattr(augment, name):
-                example = perturb(example, random) or example
+        for stage, random in stages:
+            for name, perturb in stage.items():
+                if random.random() < getattr(augment, name):
+                    example = perturb(example, random) or example
         yield example
 
 
@@ -86,4 +121,4 @@ def _draw(purpose: str, example: Example) -> float:
 
 def _digest(examples: Sequence[Example]) -> str:
     tables = [digest(table.to_json()) for table in dict.fromkeys(example.table for example in examples)]
-    return digest([tables, [(each.table.id, each.question, each.gold.to_json()) for each in examples]])
+    return digest([tables, [(each.table.id, each.question, example_record(each)["sql"]) for each in examples]])

@@ -3,6 +3,7 @@
 import math
 import time
 from contextlib import nullcontext
+from dataclasses import asdict
 from random import Random
 from typing import Any
 
@@ -13,10 +14,12 @@ from accelerate.utils import gather_object
 from nl2sql_kit import registry
 from nl2sql_kit.config.schema import Config
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.evaluation.scores import judge_all, summarise
+from nl2sql_kit.evaluation.scores import summarise
+from nl2sql_kit.evaluation.verdicts import judge_all
 from nl2sql_kit.model.network import Model
 from nl2sql_kit.model.predictor import Predictor, prediction_record
 from nl2sql_kit.model.runs import Run, save_tensors
+from nl2sql_kit.slots import CORE_SLOTS
 from nl2sql_kit.system.files import write_json, write_json_lines
 from nl2sql_kit.system.hardware import uses_bf16
 from nl2sql_kit.system.terminal import messages, percent, progress_bar, say
@@ -111,7 +114,7 @@ class Trainer:
             "loss": progress.loss_sum / self.updates_per_epoch,
             "prediction_seconds": round(time.monotonic() - before, 3),
             "unaligned_values": unaligned,
-            "dev": summarise(judge_all(dev, [each.query for each in predictions])) if dev else None,
+            "dev": asdict(summarise(judge_all(dev, [each.query for each in predictions]))) if dev else None,
             "seconds": round(time.monotonic() - started, 1),
         }
         progress.history.append(record)
@@ -132,5 +135,13 @@ class Trainer:
 
 
 def best_epoch(history: list[dict[str, Any]]) -> dict[str, Any]:
-    """The first epoch with the highest dev LF. Without a dev split, the latest."""
-    return max(history, key=lambda record: record["dev"]["lf_accuracy"] if record["dev"] else record["epoch"])
+    """The first epoch with the best dev score. Without a dev split, the latest."""
+
+    def merit(record: dict[str, Any]) -> float:
+        if not record["dev"]:
+            return record["epoch"]
+        # Beyond the six slots there are too many ways to spell one query for LF to be the guide.
+        is_wide = len(record["dev"]["slots"]) > len(CORE_SLOTS)
+        return record["dev"]["ex_accuracy" if is_wide else "lf_accuracy"]
+
+    return max(history, key=merit)

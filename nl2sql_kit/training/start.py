@@ -21,6 +21,7 @@ from nl2sql_kit.errors import UserError
 from nl2sql_kit.model.network import Model
 from nl2sql_kit.model.predictor import Predictor
 from nl2sql_kit.model.runs import RUN_FORMAT, Run, vocabulary
+from nl2sql_kit.pretrained import locate_run
 from nl2sql_kit.system.files import write_json
 from nl2sql_kit.system.hardware import uses_bf16
 from nl2sql_kit.system.terminal import say
@@ -53,6 +54,8 @@ def train(config: Config, folder: Path, *, resume: bool = False, corpus: Corpus 
         if main:
             _describe(run, config, corpus, model, accelerator)
             say(f"Training on {len(corpus.train):,} questions, on {accelerator.device.type}, into {folder}")
+            for cause, count in corpus.left_out.items():
+                say(f"Left out {count:,} with {cause}.", "yellow")
         accelerator.init_trackers("logs")
         progress = Trainer(config, corpus, model, accelerator).fit(run, started)
         if main:
@@ -93,7 +96,7 @@ def new_model(config: Config, corpus: Corpus) -> Model:
     torch.manual_seed(config.seed)
     if not config.training.start_from:
         return Model(config, config.encoder.build(registry.encoder), corpus.operator_count)
-    source = Run(Path(config.training.start_from))
+    source = Run(locate_run(config.training.start_from))
     parts = {"encoder", "heads"}
     for key, theirs, ours in differences(source.config.model_dump(include=parts), config.model_dump(include=parts)):
         if not key.endswith(_FREE_ON_START_FROM):
@@ -137,6 +140,7 @@ def _describe(run: Run, config: Config, corpus: Corpus, model: Model, accelerato
             "precision": "bf16" if uses_bf16(config.training.precision, accelerator.device) else "fp32",
         },
         "examples": {"train": len(corpus.train), "held_out": len(corpus.held_out), "dev": len(corpus.dev)},
+        "left_out": corpus.left_out,
         "data_hashes": corpus.hashes,
         "vocabulary": vocabulary(model.operator_count),
         "parameters": sum(weight.numel() for weight in model.parameters()),

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from nl2sql_kit import Candidate, Example, Prediction, Table
 from nl2sql_kit.asking.subjects import person_column
-from nl2sql_kit.asking.units import UNITS, conversion
 from nl2sql_kit.asking.wording import Wording
+from nl2sql_kit.grounding.units import UNITS, conversion
 from nl2sql_kit.text.spans import Span
 from support import HOSTILE, PLAYERS, query, write_lines
 

@@ -9,14 +9,16 @@ from random import Random
 
 import pytest
 
-from nl2sql_kit import Engine, Operator, Table, UserError
+from nl2sql_kit import Engine, Table, UserError
 from nl2sql_kit.data import perturbations
 from nl2sql_kit.data.alignment import align
 from nl2sql_kit.data.download import wikisql_folder
-from nl2sql_kit.data.jsonl import write_split
-from nl2sql_kit.data.questions import read_questions
+from nl2sql_kit.data.questions import read_questions, write_split
 from nl2sql_kit.data.readers import GeneratedReader, SampleReader, WikiSQLReader
 from nl2sql_kit.data.rephrasing import more_operators
+from nl2sql_kit.sql.query import COMPARISONS
+from nl2sql_kit.tables.database import Database
+from nl2sql_kit.tables.readers.databases import TableSource
 from support import PLAYERS, example, write_set
 
 QUESTIONS = json.dumps({"table_id": PLAYERS.id, "question": "Who?", "sql": {"sel": 0, "agg": 0, "conds": []}}).encode()
@@ -97,9 +99,7 @@ def test_generated_questions_align_and_run():
     examples = GeneratedReader(questions=1200).read("train")
     assert all(None not in align(each) for each in examples)
     assert sum(bool(Engine(each.table).answer(each.gold)) for each in examples) > 1000
-    assert {condition.operator for each in examples for condition in each.gold.conditions} == set(Operator) - {
-        Operator.PLACEHOLDER
-    }
+    assert {condition.operator for each in examples for condition in each.gold.conditions} == set(COMPARISONS)
 
 
 def test_the_sample_is_varied_and_dev_is_new():
@@ -158,5 +158,5 @@ def test_check_data_passes_warns_and_fails(cli, tmp_path, tiny_config):
 
 def test_a_pasted_line_separator_does_not_split_a_question(tmp_path):
     (tmp_path / "q.txt").write_bytes("Who scored\u202812 points?\r\n\r\nWho scored 7?\r".encode())
-    examples = read_questions(tmp_path / "q.txt", {PLAYERS.id: PLAYERS}, labelled=False)
+    examples = read_questions(tmp_path / "q.txt", TableSource(Database.of(PLAYERS)), labelled=False)
     assert [each.question for each in examples] == ["Who scored\u202812 points?", "Who scored 7?"]

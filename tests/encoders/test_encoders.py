@@ -58,7 +58,7 @@ def test_pretrained_families_align_and_learn(name, kind):
     encoder = kind(model=name, layers=1, dropout=0.0)
     asked = example('Which team is "Dee Ōta" on?', 1, 0, [[0, 0, "Dee Ōta"]])
     batch, labels = batch_of(encoder, [asked, EXAMPLES[1]])
-    first, last = labels.spans[0, 0]
+    first, last = labels["where_value"].unflatten(1, (-1, 2))[0, 0]
     assert asked.question[batch.offsets[0, first, 0] : batch.offsets[0, last, 1]] == "Dee Ōta"
     model = Model(Config(data=Component(name="sample")), encoder, 4)
     before = model(batch, labels)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from nl2sql_kit.evaluation.scores import judge_all
+from nl2sql_kit.evaluation.verdicts import judge_all
 from support import PLAYERS, example, query, read_lines, write_lines, write_set
 
 BOTH = [[2, 2, 10], [1, 0, "Red Foxes"]]
@@ -54,8 +54,8 @@ def test_lf_compares_spelling_and_ex_compares_results(value, lf):
 
 def test_slots_are_scored_separately():
     judged = verdict((0, 0, BOTH), (0, 3, [[2, 1, 10], [1, 0, "red foxes"]]))
-    assert (judged.select_column, judged.where_number, judged.where_column, judged.where_value) == (True,) * 4
-    assert (judged.aggregation, judged.where_operator, judged.where) == (False,) * 3
+    assert [slot for slot, right in judged.slots.items() if not right] == ["aggregation", "where_operator"]
+    assert len(judged.slots) == 6 and not judged.where
 
 
 def test_bad_predictions_are_wrong_and_counted(cli, tmp_path):

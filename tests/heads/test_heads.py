@@ -8,6 +8,7 @@ from nl2sql_kit.config.components import Component
 from nl2sql_kit.config.schema import Config, Training
 from nl2sql_kit.heads.lstm import BiLSTM, Packing
 from nl2sql_kit.model.network import Model
+from nl2sql_kit.slots import CORE_SLOTS
 from nl2sql_kit.testing.common import EXAMPLES, StandInEncoder, batch_of
 from support import example
 
@@ -23,7 +24,7 @@ def model_with(**training):
 def test_parameter_counts_are_sqlovas(size, extra):
     counts = [
         sum(each.numel() for each in heads.get("sqlova")(input_size=size).parameters())
-        for heads in registry.heads.values()
+        for heads in map(registry.heads.get, CORE_SLOTS)
     ]
     assert counts == [count + extra for count in (1_422_501, 1_412_806, 1_443_207, 1_422_501, 1_442_804, 1_463_102)]
 
@@ -55,7 +56,7 @@ def test_the_value_head_follows_the_papers_formula():
     context = (head.attend.key(question) @ header).softmax(0) @ question
     condition = torch.cat([head.pair.context(context), head.pair.header(header), head.operator(torch.eye(4)[operator])])
     expected = head.output(head.hidden(torch.cat([condition.expand(len(question), -1), question], -1)).tanh())
-    given = Choices(where_columns=torch.tensor([[column]]), where_operators=torch.tensor([[operator]]))
+    given = Choices({"where_column": torch.tensor([[column]]), "where_operator": torch.tensor([[operator]])})
     torch.testing.assert_close(head.score(head.prepare(encoding), given)[0, 0], expected, atol=1e-5, rtol=1e-4)
 
 

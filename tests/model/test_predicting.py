@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 from dataclasses import replace
 
 import pytest
@@ -7,9 +8,10 @@ import torch
 
 from nl2sql_kit import Engine, Table
 from nl2sql_kit.config.components import Component
-from nl2sql_kit.data.jsonl import write_split
+from nl2sql_kit.data.questions import write_split
 from nl2sql_kit.data.readers import SampleReader
 from nl2sql_kit.evaluation.robustness import calibration
+from nl2sql_kit.model.predictor import THREADS_ABOVE
 from nl2sql_kit.model.runs import Run
 from nl2sql_kit.system.hardware import has_int8
 from support import PLAYERS, example, query, read_lines, write_lines, write_set
@@ -66,8 +68,8 @@ def test_bad_input_to_predict(cli, sample_run, tmp_path):
 
 
 def test_a_run_from_a_later_release_is_refused(cli, tmp_path, players_csv):
-    (tmp_path / "run.json").write_text(json.dumps({"format": 2}))
-    cli("ask", tmp_path, players_csv, "Who?").fails_with("format version 2")
+    (tmp_path / "run.json").write_text(json.dumps({"format": 3}))
+    cli("ask", tmp_path, players_csv, "Who?").fails_with("format version 3")
 
 
 @pytest.mark.parametrize("decoder", ["greedy", "execution_guided", "joint", "consensus"])
@@ -103,15 +105,18 @@ def test_calibration_error_and_coverage():
 
 
 def test_a_long_file_is_encoded_on_two_threads_and_keeps_its_order(sample_run):
-    predictor, threads = Run(sample_run).predictor(), torch.get_num_threads()
+    predictor, threads, encoding_threads = Run(sample_run).predictor(), torch.get_num_threads(), set()
+    predictor.model.encoder.register_forward_hook(lambda *_: encoding_threads.add(threading.get_ident()))
+    copies = THREADS_ABOVE // len(DEV) + 1
     torch.set_num_threads(2)
     try:
-        twice = predictor.predict(DEV * 2)
+        repeated = predictor.predict(DEV * copies)
+        assert len(encoding_threads - {threading.get_ident()}) == 2
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(threads)
     once = [each.query for each in predictor.predict(DEV)]
-    assert sum(each.query == query for each, query in zip(twice, once * 2, strict=True)) >= 0.99 * len(twice)
+    assert sum(each.query == query for each, query in zip(repeated, once * copies, strict=True)) >= 0.99 * len(repeated)
 
 
 def test_the_benchmark_runs(cli, sample_run, short_dev):
@@ -120,6 +125,3 @@ def test_the_benchmark_runs(cli, sample_run, short_dev):
     stored = write_lines(short_dev / "stored.jsonl", read_lines(sample_run / "dev_predictions.jsonl")[:SHORT])
     scores = cli("evaluate", short_dev / "dev.jsonl", stored, "--tables", short_dev / "dev.tables.jsonl", "--json").json
     assert figures["lf_in_fp32"] == pytest.approx(scores["lf_accuracy"], abs=0.03)
-    assert figures["ratio"] == pytest.approx(
-        figures["questions_per_second"] / figures["bare_encoder_questions_per_second"]
-    )

@@ -1,4 +1,7 @@
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -7,16 +10,17 @@ from hypothesis import strategies as st
 
 from nl2sql_kit import Engine, QueryError, Table, UserError
 from nl2sql_kit.data.questions import read_questions
+from nl2sql_kit.sql.engine import save_tables
 from nl2sql_kit.sql.official import OfficialEngine
-from nl2sql_kit.tables.readers import read_tables
+from nl2sql_kit.tables.readers.databases import TableSource
 from nl2sql_kit.text.numbers import parse_number
-from support import HOSTILE, PLAYERS, query, read_lines
+from support import HOSTILE, PLAYERS, ROOT, query, read_lines
 
 CROWDS = Table("crowds", ["Crowd"], ["real"], [["1,100"], [4000], [""]])
 
 
 def test_official_engine_reproduces_every_dev_answer(wikisql):
-    examples = read_questions(wikisql / "dev.jsonl", read_tables(wikisql / "dev.tables.jsonl"), labelled=True)
+    examples = read_questions(wikisql / "dev.jsonl", TableSource(wikisql / "dev.tables.jsonl"), labelled=True)
     assert [OfficialEngine(each.table).execute(each.gold) for each in examples] == read_lines(
         wikisql / "dev.answers.jsonl"
     )
@@ -42,12 +46,19 @@ def test_the_two_sets_of_rules(table, parts, official, exact):
     assert Engine(table).execute(query(*parts)) == exact
 
 
-@pytest.mark.parametrize("locale", ["", "en_US.UTF-8", "de_DE.UTF-8"])
-@pytest.mark.parametrize("engine", [Engine, OfficialEngine])
-def test_numbers_ignore_the_locale(engine, locale, monkeypatch):
-    for name in ("LC_ALL", "LC_NUMERIC", "LANG", "LANGUAGE"):
-        monkeypatch.setenv(name, locale)
-    assert [cell.lower() for cell in engine(PLAYERS).execute(query(0, 0, [[3, 0, "18,797"]]))] == ["bo lind"]
+def test_numbers_ignore_the_locale():
+    # In a process of its own, since Babel reads the locale once, when it is imported.
+    program = """
+from babel.numbers import parse_decimal
+from nl2sql_kit import Engine
+from nl2sql_kit.sql.official import OfficialEngine
+from support import PLAYERS, query
+asked = query(0, 0, [[3, 0, "18,797"]])
+print(parse_decimal("18,797"), [kind(PLAYERS).execute(asked) for kind in (Engine, OfficialEngine)])
+"""
+    german = os.environ | dict.fromkeys(("LC_ALL", "LC_NUMERIC", "LANG", "LANGUAGE"), "de_DE.UTF-8")
+    printed = subprocess.check_output([sys.executable, "-c", program], env=german, cwd=ROOT / "tests", text=True)
+    assert printed.strip() == "18.797 [['Bo Lind'], ['bo lind']]"
 
 
 @pytest.mark.parametrize("kind", [Engine, OfficialEngine])
@@ -111,7 +122,7 @@ def test_a_broken_database_is_not_a_bad_query():
 )
 def test_printed_sql_runs_on_the_saved_file(table, parts, answer, tmp_path):
     engine = Engine(table)
-    engine.save(tmp_path / "saved.db")
+    save_tables([table], tmp_path / "saved.db")
     sql = engine.sql(query(*parts))
     assert sql.isprintable()
     with closing(sqlite3.connect(tmp_path / "saved.db")) as database:

@@ -12,8 +12,9 @@ from nl2sql_kit.testing import check_decoder, check_encoder, check_head
 from nl2sql_kit.testing.common import StandInEncoder
 
 
-@pytest.mark.parametrize("name", ["light", "sqlova"])
-@pytest.mark.parametrize("slot", registry.heads)
+@pytest.mark.parametrize(
+    ("slot", "name"), [(slot, name) for slot, heads in registry.heads.items() for name in heads.names()]
+)
 def test_built_in_heads(slot, name):
     check_head(registry.heads[slot].get(name))
 
@@ -22,7 +23,7 @@ def test_heads_without_column_attention():
     check_head(registry.select_column.get("sqlova"), column_attention=False, hidden_size=16)
 
 
-@pytest.mark.parametrize("name", ["transformer", "content"])
+@pytest.mark.parametrize("name", ["transformer", "content", "categories"])
 def test_built_in_encoders(name, tiny_bert):
     check_encoder(registry.encoder.get(name), model=str(tiny_bert))
 

@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from nl2sql_kit import load
 from nl2sql_kit.config.loading import load_config
-from nl2sql_kit.data.jsonl import write_split
+from nl2sql_kit.data.questions import write_split
 from nl2sql_kit.data.readers import SampleReader
 from nl2sql_kit.model.runs import Run
 from nl2sql_kit.training import epochs, train
@@ -256,9 +256,9 @@ def test_a_frozen_encoder_stays_as_it_was(tiny_config, tiny_bert, tmp_path):
 @pytest.mark.parametrize(("encoder", "first"), list(product(["transformer", "content"], [0, 1])))
 def test_parts_mix(tiny_config, tiny_bert, tmp_path, encoder, first):
     from nl2sql_kit.config.components import Component
-    from nl2sql_kit.sql.query import SLOTS
+    from nl2sql_kit.slots import CORE_SLOTS
 
-    heads = {f"heads.{slot}.name": ("light", "sqlova")[(index + first) % 2] for index, slot in enumerate(SLOTS)}
+    heads = {f"heads.{slot}.name": ("light", "sqlova")[(index + first) % 2] for index, slot in enumerate(CORE_SLOTS)}
     original = (
         {"training.loss_scaling": "original", "training.operator_feeding": "predicted", "training.accumulation": 4}
         if first

@@ -10,11 +10,12 @@ from typing import Any
 
 import torch
 
-from nl2sql_kit.asking import load
+from nl2sql_kit.asking.assistant import load
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Batch
-from nl2sql_kit.evaluation.scores import judge_all, summarise
+from nl2sql_kit.evaluation.scores import summarise
 from nl2sql_kit.evaluation.speed.timing import Figures, matrix_peak, operations_per_token, seconds
+from nl2sql_kit.evaluation.verdicts import judge_all
 from nl2sql_kit.model.predictor import BATCH_SIZE
 from nl2sql_kit.model.runs import Run
 from nl2sql_kit.model.wide_tables import fitted
@@ -44,7 +45,8 @@ def predict(folder: Path, data: Path | None) -> Figures:
     source: Any = exact.model.encoder.transformer
     bare = copy.deepcopy(source).to(torch.bfloat16 if has_bf16(device) else torch.float32).eval()
     features = sorted(
-        (fitted(exact.model.encoder, example)[1] for example in dev), key=lambda each: len(each.token_ids)
+        (fitted(exact.model.encoder, example, exact.model.heads)[1] for example in dev),
+        key=lambda each: len(each.token_ids),
     )
     batches = [Batch.of(features[start : start + BATCH_SIZE], device) for start in range(0, len(dev), BATCH_SIZE)]
 
@@ -67,8 +69,8 @@ def predict(folder: Path, data: Path | None) -> Figures:
         "questions_per_second": len(dev) / elapsed,
         "bare_encoder_questions_per_second": len(dev) / bare_elapsed,
         "ratio": bare_elapsed / elapsed,
-        "lf": scores[0]["lf_accuracy"],
-        "lf_in_fp32": scores[1]["lf_accuracy"],
+        "lf": scores[0].lf_accuracy,
+        "lf_in_fp32": scores[1].lf_accuracy,
         "share_of_matrix_peak": operations / elapsed / matrix_peak(kind),
     }
 

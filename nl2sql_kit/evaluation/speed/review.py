@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nl2sql_kit.annotate.form import review_project
 from nl2sql_kit.annotate.push import review_tasks
-from nl2sql_kit.data.jsonl import read_predictions
+from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.evaluation.speed.timing import Figures, seconds
 from nl2sql_kit.label_studio.client import connected
 from nl2sql_kit.model.runs import Run

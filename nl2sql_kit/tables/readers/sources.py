@@ -23,6 +23,7 @@ from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.dates import DateOrder
 from nl2sql_kit.text.quoting import quote_name
 
+SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _TABLES_LISTED = 30
 _CELLS_FOR_SIGNS = 100
 
@@ -64,6 +65,11 @@ def read_tables(path: Path, name: str | None = None, **options: Any) -> dict[str
         return {name: load() for name, load in _loaders(path, ReadOptions(**options)).items()}
 
 
+def table_names(path: Path) -> list[str]:
+    with _reading(path):
+        return list(_loaders(path, ReadOptions()))
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     if not path.is_file():
@@ -81,7 +87,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _loaders(path: Path, options: ReadOptions) -> Mapping[str, Callable[[], Table]]:
     suffix = path.suffix.lower()
-    if suffix in (".db", ".sqlite", ".sqlite3"):
+    if suffix in SQLITE_ENDINGS:
         return {name: partial(_from_sqlite, path, name, options) for name in _sqlite_names(path)}
     check_size(path, size=path.stat().st_size)
     if suffix in (".jsonl", ".json"):
