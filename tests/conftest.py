@@ -124,10 +124,10 @@ def sample_run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def assistant(sample_run):
+def assistant():
     import nl2sql_kit
 
-    return nl2sql_kit.load(sample_run)
+    return nl2sql_kit.load()
 
 
 @pytest.fixture(scope="session")
