@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from nl2sql_kit import __version__
-from nl2sql_kit.cli import annotate, ask, evaluate, human_eval, plugins, train
+from nl2sql_kit.cli import annotate, ask, evaluate, human_eval, inspect_table, plugins, train
 from nl2sql_kit.cli.options import new_app
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.system.process import tune_process
@@ -17,7 +17,7 @@ app = new_app("Turn a question about a table into SQL.")
 
 for panel, commands in {
     "Train": (train.init, train.train, train.snapshot, train.pack, train.ablate, plugins.plugins, plugins.schema),
-    "Ask": (ask.ask, ask.explain, ask.execute),
+    "Ask": (ask.ask, ask.explain, ask.execute, inspect_table.inspect),
     "Measure": (evaluate.predict, evaluate.evaluate, evaluate.compare, evaluate.robustness, evaluate.evaluate_answers),
     "Check": (evaluate.check_data, train.benchmark),
     "Review": (annotate.label_studio,),
@@ -44,7 +44,9 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a cell may hold what the terminal cannot show
+        # A cell may hold what the terminal cannot show. A file or a pipe gets UTF-8: in Windows's code page, a name in
+        # the SQL would be spelled with escapes, and match nothing.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         app(arguments, prog_name="nl2sql-kit")
     except UserError as error:

@@ -12,9 +12,9 @@ from typer import Argument, Option
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.questions import read_questions
 from nl2sql_kit.pretrained import locate_run
-from nl2sql_kit.system.terminal import say
+from nl2sql_kit.system.terminal import say, waiting
 from nl2sql_kit.tables.database import Database
-from nl2sql_kit.tables.readers import DecimalMark, read_table, read_tables
+from nl2sql_kit.tables.readers import DecimalMark, Totals, read_table, read_tables
 from nl2sql_kit.tables.readers.databases import TableSource, open_database
 from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.dates import DateOrder
@@ -27,7 +27,7 @@ Gold = Annotated[Path, Argument(help="Questions with their gold queries, as Wiki
 Tables = Annotated[
     Path, Option("--tables", help="The questions' tables: any table file, or a folder of files or databases.")
 ]
-TableFile = Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, xlsx, Parquet, SQLite or WikiSQL tables.")]
+TableFile = Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, a workbook, Parquet, SQLite or JSON.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 Plugins = Annotated[list[Path] | None, Option("--plugin", help="A Python file that registers components. It is run.")]
@@ -50,6 +50,11 @@ def _reading_options(
     dates: Annotated[DateOrder | None, Option(help="How to read dates such as 03/04/2021.")] = None,
     decimal: Annotated[DecimalMark | None, Option(help="The decimal mark, where the file leaves it open.")] = None,
     encoding: Annotated[str, Option(help="The encoding of a text table.")] = "utf-8",
+    header_row: Annotated[str | None, Option(metavar="ROW", help="The header's row: 3, or 3-4, or 0 for none.")] = None,
+    cell_range: Annotated[str | None, Option("--range", help="The cells to read: B3:F40, B3:F or 3:40.")] = None,
+    totals: Annotated[Totals | None, Option(help="What to do with rows that are labelled as totals.")] = None,
+    first_year: Annotated[int | None, Option(help="The earliest year that two digits may name.")] = None,
+    text_columns: Annotated[list[str] | None, Option("--text", metavar="COLUMN", help="Keep a column as text.")] = None,
 ) -> None:
     """Only its signature is used."""
 
@@ -61,14 +66,21 @@ class TableReader:
         self._options = options
 
     def one(self, path: Path) -> Table:
-        return self._told([read_table(path, **self._options)])[0]
+        return self._told([self.without_notes(path)])[0]
+
+    def without_notes(self, path: Path) -> Table:
+        with waiting(f"Reading {path.name}"):
+            return read_table(path, **self._options)
 
     def all(self, path: Path) -> dict[str, Table]:
-        return {table.id: table for table in self._told(read_tables(path, **self._options).values())}
+        with waiting(f"Reading {path.name}"):
+            tables = read_tables(path, **self._options)
+        return {table.id: table for table in self._told(tables.values())}
 
     def database(self, path: Path, *, whole: bool = False) -> Database:
         """A file's tables. With `whole`, all of them, whichever --table names."""
-        database = open_database(path, **(self._options | {"name": None} if whole else self._options))
+        with waiting(f"Reading {path.name}"):
+            database = open_database(path, **(self._options | {"name": None} if whole else self._options))
         if isinstance(database.tables, dict):  # the others are read only when they are needed
             self._told(database.tables.values())
         return database

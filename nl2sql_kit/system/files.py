@@ -1,22 +1,29 @@
 """Reading JSON with errors that name the line, and writing files atomically."""
 
+import bz2
+import codecs
 import csv
+import gzip
 import hashlib
 import json
+import lzma
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import webencodings
 from platformdirs import user_cache_path
 
 from nl2sql_kit.errors import UserError
 
 Records = Iterable[tuple[str, dict[str, Any]]]  # each with its place, as in "FILE, line N"
+
+COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_PIECE = 1 << 22  # bytes
 
 _FORMULA = re.compile(r"""[\s"']*(?:[=+@]|-(?![\d.]+$))""")
 
@@ -26,17 +33,32 @@ def cache_folder() -> Path:
 
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:
-    """The file's text. A byte-order mark overrules `encoding`."""
+    return "".join(text_pieces(path, encoding))
+
+
+def text_pieces(path: Path, encoding: str, opener: Callable[..., Any] = open) -> Iterator[str]:
+    """The file's text, a few megabytes at a time. A byte-order mark overrules `encoding`."""
+    lines = 0
     try:
-        return str(webencodings.decode(path.read_bytes(), encoding, errors="strict")[0])
+        "a".encode(encoding)  # unlike a look-up, this refuses codecs such as "zip" too
+        with opener(path, "rb") as stream:
+            data = stream.read(_PIECE)
+            marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark))
+            is_wide = codecs.lookup(encoding).name == "utf-32"  # its mark starts like UTF-16's
+            decoder = codecs.getincrementaldecoder(encoding if is_wide else next(marked, encoding))()
+            while data:
+                yield (piece := decoder.decode(data))
+                lines, data = lines + piece.count("\n"), stream.read(_PIECE)
+            yield decoder.decode(b"", final=True)
     except OSError as error:
-        raise UserError(f"{path}: {error.strerror}. Check the path.") from error
+        raise UserError(f"{path}: {error.strerror or error}. Check the path.") from error
     except LookupError as error:
         raise UserError(f'there is no encoding "{encoding}". Use a name such as windows-1252.') from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            lines += error.object.count(b"\n", 0, error.start)
         raise UserError(
-            f"{path}, line {line}: the text is not in the encoding {encoding}. Save the file as UTF-8. "
+            f"{path}, line {lines + 1}: the text is not in the encoding {encoding}. Save the file as UTF-8. "
             "For a table you can instead name its encoding, as in --encoding windows-1252."
         ) from error
 

@@ -1,7 +1,8 @@
 """Terminal output. Results go to standard output, all else to standard error, and users' text stays text."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from rich import box
@@ -39,6 +40,15 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
+
+
+@contextmanager
+def waiting(description: str) -> Iterator[None]:
+    """A moving bar and a clock, for work whose length is not known."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=messages, transient=True, disable=not messages.is_terminal) as progress:
+        progress.add_task(printable(description), total=None)
+        yield
 
 
 def progress_bar(visible: bool = True) -> Progress:

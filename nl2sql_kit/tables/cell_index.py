@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from nl2sql_kit.tables.arrow_column import ArrowColumn
+from nl2sql_kit.tables.arrow_terms import ArrowTerms
+from nl2sql_kit.tables.cell_terms import SHORTEST_TYPO, CellTerms, DictionaryTerms, anchors
 from nl2sql_kit.tables.table import Table, cached_per_table
 from nl2sql_kit.tables.views import TableView
 from nl2sql_kit.text.spans import Span, fold
 from nl2sql_kit.text.terms import STOP_TERMS, term_spans, terms
 
-_SHORTEST_TYPO = 5  # shorter words are too often one letter away from another word
 _LONGEST_PARTIAL_CELL = 8  # in words; longer cells are prose, not names
 _CELLS_SCANNED = 200  # per partial match, so that a common word costs the same in a table of any size
 _QUESTIONS_REMEMBERED = 1024  # per table
-_LONGEST_CELL = 400  # in characters; no question spells out more
+_LARGE_TABLE = 10_000  # rows
 
 
 class Closeness(IntEnum):
@@ -36,24 +38,8 @@ class Match(NamedTuple):
 class TableIndex:
     def __init__(self, table: Table) -> None:
         self.columns = table.columns
-        self._cells: dict[str, list[tuple[int, str]]] = {}  # a cell's terms -> (column, spelling)
-        self._holders: dict[str, list[str]] = {}  # a term -> keys of `_cells` that contain it
+        self._terms = _cell_terms(table)
         self._recent: dict[str, list[Match]] = {}  # the encoder and the decoder ask about the same question
-        for index, column in enumerate(self.columns):
-            if column.kind != "number":
-                for cell in column.distinct:
-                    if cell is not None:
-                        self._add(index, str(cell))
-
-    def _add(self, column: int, cell: str) -> None:
-        parts = terms(cell) if len(cell) <= _LONGEST_CELL else []
-        key = " ".join(parts)
-        if key in self._cells:
-            self._cells[key].append((column, cell))
-        elif parts:
-            self._cells[key] = [(column, cell)]
-            for part in parts:
-                self._holders.setdefault(part, []).append(key)
 
     def matches(self, question: str) -> list[Match]:
         """Every mention of a cell that no longer mention in the same column contains, from left to right."""
@@ -65,7 +51,7 @@ class TableIndex:
 
     def _find(self, question: str) -> Iterator[Match]:
         spans, written = term_spans(question), terms(question)
-        found = [term if term in self._holders else self._corrected(term) for term in written]
+        found = [term if self._terms.count(term) else self._corrected(term) for term in written]
         for first, span in enumerate(spans):
             if written[first][0].isdigit():
                 yield from self._numbers(question, span, written[first])
@@ -75,11 +61,11 @@ class TableIndex:
                     break
                 run.append(term)
                 key, place = " ".join(run), Span(span.start, spans[last].end)
-                for column, cell in self._cells.get(key, ())[:_CELLS_SCANNED]:
+                for column, cell in self._terms.cells(key)[:_CELLS_SCANNED]:
                     yield _whole_match(question, column, place, cell)
                 # A corrected word on its own is too weak to stand for a longer cell.
                 if _is_name(run) and (len(run) > 1 or term == written[last]):
-                    for column, cell in self._cells_containing(key):
+                    for column, cell in self._cells_containing(key, _CELLS_SCANNED):
                         yield Match(column, place, Closeness.PARTIAL, cell)
 
     def _numbers(self, question: str, span: Span, term: str) -> Iterator[Match]:
@@ -91,13 +77,13 @@ class TableIndex:
         if signed:
             number, span = -number, Span(span.start - 1, span.end)
         for index, column in enumerate(self.columns):
-            if number in column.numbers:
+            if column.holds_number(number):
                 yield Match(index, span, Closeness.EXACT, span.cut(question))
 
     def cells_like(self, text: str, column: int) -> list[str]:
         """The cells of a column that the text could stand for: all of one, or else a part of one."""
-        key = " ".join(term if term in self._holders else self._corrected(term) or term for term in terms(text))
-        whole = [cell for index, cell in self._cells.get(key, ()) if index == column]
+        key = " ".join(term if self._terms.count(term) else self._corrected(term) or term for term in terms(text))
+        whole = [cell for index, cell in self._terms.cells(key) if index == column]
         return whole or self._containing_in(column, key)
 
     def cells_around(self, text: str, column: int) -> list[str]:
@@ -105,38 +91,35 @@ class TableIndex:
         return self._containing_in(column, " ".join(terms(text)))
 
     def _containing_in(self, column: int, key: str) -> list[str]:
-        return [cell for index, cell in self._cells_containing(key) if index == column]
+        # The limit counts this column's cells only, or a word that is common in another column would hide them.
+        found = (cell for index, cell in self._cells_containing(key, None) if index == column)
+        return list(islice(found, _CELLS_SCANNED))
 
-    def _cells_containing(self, key: str) -> Iterator[tuple[int, str]]:
+    def _cells_containing(self, key: str, limit: int | None) -> Iterator[tuple[int, str]]:
         """Longer cells in which these terms occur in a row."""
-        rarest = min((self._holders.get(term, []) for term in key.split()), key=len, default=[])
-        for holder in rarest[:_CELLS_SCANNED]:
+        rarest = min(key.split(), key=self._terms.count, default="")
+        for holder in islice(self._terms.holders(rarest), limit):
             if holder != key and holder.count(" ") < _LONGEST_PARTIAL_CELL and f" {key} " in f" {holder} ":
-                yield from self._cells[holder]
+                yield from self._terms.cells(holder)
 
     def _corrected(self, term: str) -> str | None:
         """The table's word that is one edit away, if any."""
-        if len(term) < _SHORTEST_TYPO or not term.isalpha() or term in STOP_TERMS:
+        if len(term) < SHORTEST_TYPO or not term.isalpha() or term in STOP_TERMS:
             return None
-        for anchor in _anchors(term):
-            bucket = self._by_anchor.get(anchor)
+        for anchor in anchors(term):
+            bucket = self._terms.anchored(anchor)
             if bucket and (best := process.extractOne(term, bucket, scorer=OSA.distance, score_cutoff=1)):
                 return best[0]
         return None
 
-    @cached_property
-    def _by_anchor(self) -> dict[str, list[str]]:
-        buckets: dict[str, list[str]] = {}
-        for term in self._holders:
-            if len(term) >= _SHORTEST_TYPO and term.isalpha():
-                for anchor in _anchors(term):
-                    buckets.setdefault(anchor, []).append(term)
-        return buckets
 
-
-def _anchors(term: str) -> tuple[str, str]:
-    # One edit leaves either the first two letters or the last two as they were.
-    return term[:2], f"-{term[-2:]}"
+def _cell_terms(table: Table) -> CellTerms:
+    texts = {
+        index: each
+        for index, each in enumerate(table.columns)
+        if isinstance(each, ArrowColumn) and each.kind != "number"
+    }
+    return ArrowTerms(texts) if texts and len(table.rows) >= _LARGE_TABLE else DictionaryTerms(table.columns)
 
 
 def _is_name(run: list[str]) -> bool:

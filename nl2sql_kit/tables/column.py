@@ -1,13 +1,16 @@
 """One column of a table, with its cells understood as text, numbers or dates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nl2sql_kit.text.dates import DATE_ORDERS, DateOrder, needs_order, read_dates
+from nl2sql_kit.tables.date_cells import DateReading, read_dates
+from nl2sql_kit.text.dates import DATE_ORDERS, Calendar, DateOrder, needs_order
+from nl2sql_kit.text.digits import DecimalMark
 from nl2sql_kit.text.numbers import Value, parse_number
 from nl2sql_kit.text.spans import fold
 from nl2sql_kit.text.times import parse_time
@@ -21,14 +24,24 @@ MISSING = frozenset(
 )
 
 
+@dataclass(frozen=True)
+class Conventions:
+    """What a table's cells leave open, where its user or its file settled it."""
+
+    date_order: DateOrder | None = None
+    first_year: int | None = None
+    decimal_mark: DecimalMark | None = None
+
+
 class Column:
     """Everything is computed on first use, and once per distinct cell."""
 
     def __init__(
-        self, name: str, rows: Sequence[Sequence[Cell]], index: int, real: bool, date_order: DateOrder | None
+        self, name: str, rows: Sequence[Sequence[Cell]], index: int, real: bool, conventions: Conventions
     ) -> None:
         self.name = name
-        self._rows, self._index, self._real, self._date_order = rows, index, real, date_order
+        self.decimal_mark: DecimalMark = conventions.decimal_mark or "point"  # for reading a value such as "1.000"
+        self._rows, self._index, self._real, self._conventions = rows, index, real, conventions
 
     @cached_property
     def distinct(self) -> list[Cell]:
@@ -51,8 +64,8 @@ class Column:
         if self.kind == "number":
             return [None if cell is None else parse_number(cell) for cell in self.distinct]
         if self.kind == "date":
-            (dates,) = self._date_readings.values()
-            return [dates.get(str(cell)) for cell in self.distinct]
+            (reading,) = self._date_readings.values()
+            return [reading.dates.get(str(cell)) for cell in self.distinct]
         if self.holds_times:
             return [None if cell is None else parse_time(str(cell)) for cell in self.distinct]
         return [None if cell is None or not str(cell).strip() else str(cell) for cell in self.distinct]
@@ -61,8 +74,11 @@ class Column:
     def numbers(self) -> frozenset[Cell]:
         return frozenset(self.stored if self.kind == "number" else ())
 
+    def holds_number(self, number: float) -> bool:
+        return number in self.numbers
+
     @cached_property
-    def spellings(self) -> dict[str, list[int]]:
+    def spellings(self) -> Mapping[str, list[int]]:
         """For each folded text, the positions in `distinct` that spell it."""
         found: dict[str, list[int]] = {}
         for position, cell in enumerate(self.distinct):
@@ -97,7 +113,7 @@ class Column:
         """Whether every cell is a time of day. To encoders such a column is text."""
         if self.kind != "text":
             return False
-        times = (parse_time(str(cell)) for cell in self.distinct if cell is not None and fold(str(cell)) not in MISSING)
+        times = map(parse_time, self._texts())
         return next(times, None) is not None and all(times)
 
     @property
@@ -114,17 +130,26 @@ class Column:
         """The order of day and month, if the user stated it or the cells prove it."""
         if self.kind == "date" and any(needs_order(str(cell)) for cell in self.distinct):
             return next(iter(self._date_readings))
-        return self._date_order
+        return self._conventions.date_order
+
+    @property
+    def calendar(self) -> Calendar:
+        """The century and the time zone in which its dates were read, and in which a value should be."""
+        return next((reading.calendar for reading in self._date_readings.values()), Calendar())
 
     @cached_property
-    def _date_readings(self) -> dict[DateOrder, dict[str, str]]:
+    def _date_readings(self) -> dict[DateOrder, DateReading]:
         """The different ways in which every cell reads as a date."""
-        readings: dict[DateOrder, dict[str, str]] = {}
+        readings: dict[DateOrder, DateReading] = {}
         for order in DATE_ORDERS:
-            cells = (str(cell) for cell in self.distinct if cell is not None and fold(str(cell)) not in MISSING)
-            dates = read_dates(cells, order)
-            if dates and dates not in readings.values():
-                readings[order] = dates
-            if dates and not any(map(needs_order, dates)):
+            reading = read_dates(self._texts(), order, self.name, self._conventions.first_year)
+            if reading and reading not in readings.values():
+                readings[order] = reading
+            if reading and not any(map(needs_order, reading.dates)):
                 break
-        return {self._date_order: readings[self._date_order]} if self._date_order in readings else readings
+        stated = self._conventions.date_order
+        return {stated: readings[stated]} if stated in readings else readings
+
+    def _texts(self) -> Iterator[str]:
+        """Each cell that says something, at least once."""
+        return (str(cell) for cell in self.distinct if cell is not None and fold(str(cell)) not in MISSING)

@@ -6,8 +6,11 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.tables.column import Cell, Column
+from nl2sql_kit.tables.arrow_column import ArrowColumn
+from nl2sql_kit.tables.arrow_rows import ArrowRows
+from nl2sql_kit.tables.column import Cell, Column, Conventions
 from nl2sql_kit.text.dates import DATE_ORDERS, DateOrder
+from nl2sql_kit.text.digits import DECIMAL_MARKS, DecimalMark
 from nl2sql_kit.text.spans import UNPRINTABLE
 
 Derived = TypeVar("Derived")
@@ -22,8 +25,10 @@ class Table:
     types: Sequence[str]  # "text" or "real"; a text column may turn out to hold dates
     rows: Sequence[Sequence[Cell]]
     date_order: DateOrder | None = None
-    notes: Sequence[str] = ()  # what its reader left out, for the user to see
+    notes: Sequence[str] = ()  # what its reader left out or assumed, for the user to see
     in_percent: Collection[str] = ()  # the headers of columns whose cells had percent signs
+    first_year: int | None = None  # the earliest year that two digits name, if the user stated it
+    decimal_mark: DecimalMark | None = None  # the one that its file uses
 
     def __repr__(self) -> str:
         return f"Table({self.id!r}, {len(self.header)} columns, {len(self.rows)} rows)"
@@ -53,11 +58,18 @@ class Table:
                 raise UserError(f"{place}: row {number} must be a list of {len(header)} strings, numbers or nulls.")
         if record.get("date_order") not in (None, *DATE_ORDERS):
             raise UserError(f'{place}: "date_order" must be "day-first" or "month-first".')
-        return cls(record["id"], header, types, rows, record.get("date_order"))
+        first_year, mark = record.get("first_year"), record.get("decimal_mark")
+        if not isinstance(first_year, int | None) or mark not in (None, *DECIMAL_MARKS):
+            raise UserError(f'{place}: "first_year" must be a year, and "decimal_mark" must be "point" or "comma".')
+        return cls(
+            record["id"], header, types, rows, record.get("date_order"), first_year=first_year, decimal_mark=mark
+        )
 
     def to_json(self) -> dict[str, Any]:
-        record = {"id": self.id, "header": self.header, "types": self.types, "rows": self.rows}
-        return record | ({"date_order": self.date_order} if self.date_order else {})
+        rows = self.rows if isinstance(self.rows, list) else list(self.rows)
+        record = {"id": self.id, "header": self.header, "types": self.types, "rows": rows}
+        stated = {"date_order": self.date_order, "first_year": self.first_year, "decimal_mark": self.decimal_mark}
+        return record | {key: value for key, value in stated.items() if value}
 
     def with_columns(self, chosen: Sequence[int]) -> "Table":
         return replace(
@@ -88,8 +100,10 @@ def forget_tables() -> None:
 
 @cached_per_table
 def _columns_of(table: Table) -> list[Column]:
+    conventions = Conventions(table.date_order, table.first_year, table.decimal_mark)
+    kind = ArrowColumn if isinstance(table.rows, ArrowRows) and table.rows.types == list(table.types) else Column
     return [
-        Column(name, table.rows, index, table.types[index] == "real", table.date_order)
+        kind(name, table.rows, index, table.types[index] == "real", conventions)
         for index, name in enumerate(unique_names(table.header))
     ]
 

@@ -1,9 +1,8 @@
 """Dates in cells and questions, as ISO text, which sorts in date order."""
 
-import calendar
 import re
-from collections.abc import Iterable
-from datetime import date
+from calendar import monthrange
+from datetime import date, datetime, timedelta
 from typing import Literal, NamedTuple
 
 DateOrder = Literal["day-first", "month-first"]
@@ -13,7 +12,10 @@ _NAMES = "january february march april may june july august september october no
 MONTHS = {name[:length]: number for number, name in enumerate(_NAMES, start=1) for length in (3, 9)} | {"sept": 9}
 WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 
-_TIME = re.compile(r"(?:t|,? )(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)?(?:z|\+00:?00)?$")
+_TIME = re.compile(
+    r"(?:t|,? )(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)?"
+    r" ?(?P<zone>z|utc|gmt|[-+](?:0\d|1[0-4])(?::?[0134][05])?)?$"
+)
 _LEADING_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -27,6 +29,12 @@ _FULL_YEAR = r"1[5-9]\d\d|2[01]\d\d"
 _MONTH_OR_YEAR = re.compile(
     rf"(?:(?P<name>[a-z]+)\.?,? (?:of )?)?(?P<year>{_FULL_YEAR})(?:-(?P<number>0[1-9]|1[0-2]))?"
 )
+_MONTH_FORMS = [
+    re.compile(rf"(?P<year>{_FULL_YEAR})(?:[-/]|[- ]?m)(?P<month>0[1-9]|1[0-2])"),
+    re.compile(rf"(?P<month>0?[1-9]|1[0-2])[-/](?P<year>{_FULL_YEAR})"),
+    re.compile(rf"(?P<month>[a-z]+)\.?,?[ -](?P<year>{_FULL_YEAR})"),
+    re.compile(rf"(?P<year>{_FULL_YEAR})[ -](?P<month>[a-z]+)"),
+]
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4}
 PART_OF_YEAR = r"q[1-4]|h[12]|(?:first|second|1st|2nd) (?:quarter|half)|(?:third|fourth|3rd|4th) quarter"
 _PARTS_OF_YEARS = [
@@ -42,30 +50,79 @@ class Period(NamedTuple):
     last: str
 
 
-def parse_date(text: str, order: DateOrder) -> str | None:
-    """`YYYY-MM-DD`, followed by ` HH:MM:SS` unless that is midnight. `order` decides forms such as 03/04/2021."""
-    text, time = _LEADING_WEEKDAY.sub("", " ".join(text.lower().split())), ""
+class Calendar(NamedTuple):
+    """What a column's dates leave unsaid."""
+
+    first_year: int = 1969  # two digits name this year or one of the 99 after it
+    offset: int | None = None  # minutes east of UTC to which times with a zone are moved; None leaves them as written
+
+    def full_year(self, digits: int) -> int:
+        return self.first_year + (digits - self.first_year) % 100
+
+
+class WrittenDate(NamedTuple):
+    year: str
+    month: str
+    day: str
+    time: str  # " HH:MM:SS", or nothing
+    offset: int | None  # minutes east of UTC
+
+    def iso(self, calendar: Calendar) -> str | None:
+        year = int(self.year) if len(self.year) == 4 else calendar.full_year(int(self.year))
+        try:
+            text = date(year, MONTHS.get(self.month) or int(self.month), int(self.day)).isoformat() + self.time
+            if self.offset is not None and calendar.offset not in (None, self.offset):
+                text = str(datetime.fromisoformat(text) + timedelta(minutes=(calendar.offset or 0) - self.offset))
+        except (ValueError, OverflowError):
+            return None
+        return text.removesuffix(" 00:00:00")
+
+
+_USUAL = Calendar()
+
+
+def split_date(text: str, order: DateOrder) -> WrittenDate | None:
+    """`order` decides forms such as 03/04/2021."""
+    text, time, offset = _LEADING_WEEKDAY.sub("", " ".join(text.lower().split())), "", None
     if clock := _TIME.search(text):
-        hour = int(clock[1]) % 12 + 12 * (clock[4] == "pm") if clock[4] else int(clock[1])
-        text, time = text[: clock.start()], f" {hour:02}:{clock[2]}:{clock[3] or '00'}".replace(" 00:00:00", "")
+        hour = int(clock[1]) % 12 + (12 if clock[4] == "pm" else 0) if clock[4] else int(clock[1])
+        text, time = text[: clock.start()], f" {hour:02}:{clock[2]}:{clock[3] or '00'}"
+        offset = _minutes_east(clock["zone"]) if clock["zone"] else None
     if numeric := _NUMERIC.fullmatch(text):
         day, month, year = numeric.group(1, 3, 4) if order == "day-first" else numeric.group(3, 1, 4)
     elif match := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None):
         day, month, year = match.group("day", "month", "year")
     else:
         return None
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900  # the POSIX rule
-    try:
-        return date(century + int(year), MONTHS.get(month) or int(month), int(day)).isoformat() + time
-    except ValueError:
-        return None
+    return WrittenDate(year, month, day, time, offset)
 
 
-def parse_period(text: str, order: DateOrder) -> Period | None:
+def _minutes_east(zone: str) -> int:
+    if zone.isalpha():
+        return 0
+    minutes = 60 * int(zone[1:3]) + int(zone[3:].lstrip(":") or 0)
+    return -minutes if zone[0] == "-" else minutes
+
+
+def parse_date(text: str, order: DateOrder, calendar: Calendar = _USUAL) -> str | None:
+    """`YYYY-MM-DD`, followed by ` HH:MM:SS` unless that is midnight."""
+    written = split_date(text, order)
+    return written.iso(calendar) if written else None
+
+
+def parse_month(text: str) -> str | None:
+    """The first day of a month such as "2024-01", "2024M01" or "Jan 2024"."""
+    match = next(filter(None, (form.fullmatch(text.lower()) for form in _MONTH_FORMS)), None)
+    return WrittenDate(match["year"], match["month"], "1", "", None).iso(_USUAL) if match else None
+
+
+def parse_period(text: str, order: DateOrder, calendar: Calendar = _USUAL) -> Period | None:
     """A day, a month ("May 2011"), a calendar quarter or half ("Q1 2011") or a year."""
-    if day := parse_date(text, order):
+    if day := parse_date(text, order, calendar):
         return Period(day, day)
     text = text.lower().strip()
+    if day := parse_month(text):
+        return _months(day[:4], int(day[5:7]), int(day[5:7]))
     if match := next(filter(None, (form.fullmatch(text) for form in _PARTS_OF_YEARS)), None):
         part = match["part"]
         number = _ORDINALS.get(part.split()[0]) or int(re.sub(r"\D", "", part))
@@ -79,17 +136,7 @@ def parse_period(text: str, order: DateOrder) -> Period | None:
 
 
 def _months(year: str, first: int, last: int) -> Period:
-    return Period(f"{year}-{first:02}-01", f"{year}-{last:02}-{calendar.monthrange(int(year), last)[1]}")
-
-
-def read_dates(cells: Iterable[str], order: DateOrder) -> dict[str, str] | None:
-    """Every cell's date, or None at the first cell that is not one."""
-    found = {}
-    for cell in cells:
-        if not (day := parse_date(cell, order)):
-            return None
-        found[cell] = day
-    return found
+    return Period(f"{year}-{first:02}-01", f"{year}-{last:02}-{monthrange(int(year), last)[1]}")
 
 
 def needs_order(text: str) -> bool:

@@ -6,7 +6,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from nl2sql_kit.errors import UserError, closest_match
-from nl2sql_kit.evaluation.speed import prediction, review, training
+from nl2sql_kit.evaluation.speed import prediction, review, tables, training
 from nl2sql_kit.evaluation.speed.timing import Figures, machine
 from nl2sql_kit.system.process import tune_process
 from nl2sql_kit.system.terminal import say, show, show_table
@@ -16,8 +16,8 @@ _WITH_RUN = {"predict": prediction.predict, "scaling": prediction.scaling, "ask"
 
 
 def run_benchmarks(names: Sequence[str] | None, run: Path | None, data: Path | None) -> dict[str, Figures]:
-    known = [*_WITHOUT_RUN, *_WITH_RUN]
-    names = names or [name for name in known if name in _WITHOUT_RUN or (run and name != "push")]
+    known = [*_WITHOUT_RUN, "tables", *_WITH_RUN]
+    names = names or [name for name in known if name not in _WITH_RUN or (run and name != "push")]
     for name in names:
         if name not in known:
             raise UserError(
@@ -30,11 +30,12 @@ def run_benchmarks(names: Sequence[str] | None, run: Path | None, data: Path | N
         say(f"Measuring {name}")
         # A process of its own, so that peak memory and compiled kernels belong to this part alone.
         with ProcessPoolExecutor(1, get_context("spawn"), initializer=tune_process) as pool:
-            task = (
-                pool.submit(_WITH_RUN[name], run, data)
-                if run and name in _WITH_RUN
-                else pool.submit(_WITHOUT_RUN[name], data)
-            )
+            if name == "tables":
+                task = pool.submit(tables.tables, run)
+            elif run and name in _WITH_RUN:
+                task = pool.submit(_WITH_RUN[name], run, data)
+            else:
+                task = pool.submit(_WITHOUT_RUN[name], data)
             results[name] = task.result()
     return results
 

@@ -1,141 +1,139 @@
 """Deciding, from each whole column, whether it holds numbers, and how they are spelled."""
 
-import math
 import re
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
-from decimal import Decimal
-from typing import Any, Literal
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.tables.column import MISSING, Cell
-from nl2sql_kit.text.numbers import tidy
+from nl2sql_kit.tables.arrays import Array, matching
+from nl2sql_kit.tables.readers.day_numbers import as_dates
+from nl2sql_kit.tables.readers.notes import counted, listed
+from nl2sql_kit.tables.readers.number_cells import NumberCells, same_but_for_zeros, says_no_number
+from nl2sql_kit.tables.readers.options import ReadOptions
+from nl2sql_kit.tables.readers.raw import RawColumn
+from nl2sql_kit.text.digits import DecimalMark
+from nl2sql_kit.text.numbers import parse_number, tidy
 
-DecimalMark = Literal["point", "comma"]
-Reading = dict[str, int | float | None]
-
-_UNIT = r"[A-Z]{0,2}[$£¤¥\u20a0-\u20bf]|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|CNY|kr\.?|zł"
-_DECORATED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-−–+])?\s*(?P<before>{_UNIT})?\s*(?P<late_sign>[-−]|\()?"
-    rf"(?P<digits>[.,]?[0-9](?:[0-9.,'’ \u00a0\u202f]*[0-9])?(?:[eE][-+][0-9]{{1,3}})?)"
-    rf"\s*(?P<after>{_UNIT})?(?P<close>[-)])?"
-)
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
-_DAY_ZERO, _PLAUSIBLE_DAYS = date(1899, 12, 30), range(18_264, 73_051)  # a spreadsheet's day numbers, 1950 to 2099
-_PHONE_NUMBER = re.compile(r"\+[0-9 ]{9,}")
+_SAMPLE, _CELLS_FOR_VERSIONS = 50, 10_000
+_NUMBERING = re.compile(r"(?<![a-z])(?:version|ver|release|section|clause|chapter|paragraph|code|id)$", re.IGNORECASE)
 
 
-def _spelling(group: str, decimal: str) -> re.Pattern[str]:
-    # No leading zeros and at most 15 digits: anything else is a code, which a float would damage.
-    group = f"[{group}'’ \u00a0\u202f]"
-    grouped = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}}){{0,3}}{group}[0-9]{{3}}"
-    return re.compile(rf"(?:0|[1-9][0-9]{{0,14}}|{grouped}|(?=[{decimal}]))(?:[{decimal}][0-9]+)?(?:[eE][-+][0-9]+)?")
-
-
-_SPELLINGS = {"point": _spelling(group=",", decimal="."), "comma": _spelling(group=".", decimal=",")}
-
-
-def as_cell(value: Any) -> Cell:
-    """A value from any source as text, a number or nothing."""
-    if isinstance(value, str):
-        return value.strip() or None
-    if value is None or value != value:  # NaN and its kin differ from themselves
-        return None
-    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-        exact = math.isfinite(value) and not (isinstance(value, int) and abs(value) >= 2**53)
-        return tidy(float(value)) if exact else str(value)
-    if isinstance(value, datetime):
-        return value.isoformat(" ", "seconds")[:19].removesuffix(" 00:00:00")
-    return value.isoformat() if isinstance(value, date) else str(value)
+@dataclass
+class TypedColumn:
+    array: Array
+    in_percent: bool = False
+    notes: list[str] = field(default_factory=list)
 
 
 def typed_columns(
-    names: Sequence[str],
-    columns: Sequence[Sequence[Any]],
-    place: str,
-    stated: DecimalMark | None,
-    usual: DecimalMark | None,
-) -> tuple[list[str], list[list[Cell]]]:
-    """Each column's type and cells.
-
-    "1,200" can be read in two ways. The user's `stated` mark decides, then the file's other columns, then what is
-    `usual` in this kind of file.
-    """
-    cells = [_cells_by_value(column) for column in columns]
-    readings = [_readings(list(found.values())) for found in cells]
-    proven = {mark for reading in readings if len(reading) == 1 for mark in reading}
-    preferred = stated or (proven.pop() if len(proven) == 1 else None if proven else usual)
-    types, typed = [], []
-    for name, column, found, reading in zip(names, columns, cells, readings, strict=True):
-        types.append("real" if reading else "text")
-        if reading:
-            numbers = _settled(reading, preferred, f'{place}, column "{name}"')
-            found = {value: numbers[cell] if isinstance(cell, str) else cell for value, cell in found.items()}
-        else:
-            found = {value: None if cell is None else str(cell) for value, cell in found.items()}
-        if reading and (days := _as_days(name, found)):
-            types[-1], found = "text", days
-        typed.append(list(map(found.get, column)))
-    return types, typed
+    names: Sequence[str], columns: Sequence[RawColumn], place: str, options: ReadOptions, delimiter: str
+) -> tuple[list[TypedColumn], DecimalMark | None]:
+    """The columns, and the file's decimal mark if the user stated it or the cells prove it."""
+    drafts = [
+        _Draft(name, column, name in (options.text_columns or ())) for name, column in zip(names, columns, strict=True)
+    ]
+    proven = {draft.marks[0] for draft in drafts if len(draft.marks) == 1}
+    mark = options.decimal or (next(iter(proven)) if len(proven) == 1 else None)
+    typed = [draft.typed(mark, ";" if proven else delimiter, place) for draft in drafts]
+    for draft, column in zip(drafts, typed, strict=True):
+        if draft.assumption:  # the same for every column, so it is said once
+            column.notes.append(draft.assumption)
+            break
+    return typed, mark
 
 
-def _as_days(name: str, numbers: dict[Any, Cell]) -> dict[Any, Cell] | None:
-    """A column of dates that lost its format on export, leaving a spreadsheet's day numbers."""
-    filled = [number for number in numbers.values() if number is not None]
-    if not re.search(r"(?<![a-z])(?<!to.)date$", name.lower()) or not all(
-        type(each) is int and each in _PLAUSIBLE_DAYS for each in filled
-    ):
-        return None
-    return {value: day and (_DAY_ZERO + timedelta(int(day))).isoformat() for value, day in numbers.items()}
+def is_mostly_numbers(column: RawColumn) -> bool:
+    """By its first cells, which spares most columns of text a closer look."""
+    first = column.take(np.flatnonzero(column.filled)[:_SAMPLE])
+    return 2 * sum(map(says_no_number, first.texts.drop_null().to_pylist())) <= len(first)
 
 
-def _cells_by_value(column: Sequence[Any]) -> dict[Any, Cell]:
-    return {value: as_cell(value) for value in dict.fromkeys(column)}
+class _Draft:
+    """A column of which it is known whether it holds numbers, but not yet with which decimal mark."""
 
+    def __init__(self, name: str, column: RawColumn, is_text: bool) -> None:
+        self._name, self._column, self._notes = name, column, list[str]()
+        self._cells: NumberCells | None = None
+        self.marks: list[DecimalMark] = []  # none for a column of text
+        self.assumption = ""
+        has_typed_numbers = column.numbers is not None and not np.isnan(column.numbers).all()
+        if is_text:
+            return
+        if column.texts.null_count == len(column):
+            self.marks = ["point", "comma"] if has_typed_numbers else []
+        elif is_mostly_numbers(column):
+            self._cells = column.number_cells
+            if (self._cells.figures or has_typed_numbers) and self._are_numbers(self._cells):
+                self.marks = self._cells.marks
 
-def _readings(cells: list[Cell]) -> dict[DecimalMark, Reading]:
-    """The decimal marks under which every cell is a number, each with the value of every text among the cells."""
-    readings: dict[DecimalMark, Reading] = {"point": {}, "comma": {}}
-    units, any_number = set(), False
-    for cell in cells:
-        if not isinstance(cell, str):
-            any_number |= cell is not None
-        elif cell.lower() in MISSING:
-            for reading in readings.values():
-                reading[cell] = None
-        elif (parts := _DECORATED.fullmatch(cell.translate(_FULL_WIDTH))) and not _PHONE_NUMBER.fullmatch(cell):
-            any_number = True
-            units.add(parts["before"] or parts["after"])
-            for mark in list(readings):
-                if (number := _number(parts, mark)) is None:
-                    del readings[mark]
-                else:
-                    readings[mark][cell] = number
-        else:
-            return {}
-    return readings if any_number and len(units - {None}) <= 1 else {}  # dollars and euros do not add up
+    def _are_numbers(self, cells: NumberCells) -> bool:
+        texts, words = self._column.texts, cells.words
+        if any(figure.is_code for figure in cells.figures):
+            return False
+        if words.any():
+            if 2 * words.sum() < self._column.filled.sum():
+                self._note(f"was read as text, because of {listed(texts.filter(words))} among its numbers.")
+            return False
+        if len(cells.units) > 1:  # dollars and euros do not add up
+            self._note(f"was read as text, because it mixes {' and '.join(sorted(cells.units))}.")
+            return False
+        if not cells.marks:
+            self._note("was read as text, because it mixes decimal points and decimal commas.")
+            return False
+        first = texts[:_CELLS_FOR_VERSIONS]
+        if _NUMBERING.search(self._name) and matching(first, r"^[0-9]+\.[0-9]*[1-9]0+$").any():
+            return False
+        if twins := same_but_for_zeros(first):
+            self._note(f"has {twins[0]} and {twins[1]}, which were read as one number. If they differ, pass --text.")
+        return True
 
+    def typed(self, mark: DecimalMark | None, delimiter: str, place: str) -> TypedColumn:
+        column, cells = self._column, self._cells
+        if not self.marks:
+            return TypedColumn(column.as_texts(), notes=self._notes)
+        numbers = np.full(len(column), np.nan) if column.numbers is None else column.numbers
+        percentages = np.zeros(len(column), bool) if column.percentages is None else column.percentages
+        if cells:
+            mark = mark if mark in self.marks else self._own_mark(cells, delimiter, place)
+            numbers = np.where(np.isnan(numbers), cells.values(mark or "point"), numbers)
+            percentages = percentages | cells.percentages
+            if np.isinf(numbers).any():
+                return TypedColumn(column.as_texts())
+            self._note_markers(cells.markers)
+        if dates := as_dates(self._name, numbers):
+            self._note(f"holds {dates.form}, which were read as dates. To keep them as they are, pass --text.")
+            return TypedColumn(dates.texts, notes=self._notes)
+        if percentages.any() and (~percentages & (np.abs(numbers) > 0)).any():
+            self._note("mixes percentages with other numbers. Each was read as it is shown: 12% as 12.")
+        # Adding zero turns -0.0 into 0.0.
+        return TypedColumn(pa.array(numbers + 0.0, from_pandas=True), bool(percentages.any()), self._notes)
 
-def _number(parts: re.Match[str], mark: DecimalMark) -> int | float | None:
-    digits = parts["digits"]
-    if not _SPELLINGS[mark].fullmatch(digits) or ("(" in (parts["open"], parts["late_sign"])) != (
-        parts["close"] == ")"
-    ):
-        return None
-    if not digits.isdigit():
-        digits = re.sub(r"[^-+0-9eE.]", "", digits.replace(".", "").replace(",", ".") if mark == "comma" else digits)
-    negative = parts["sign"] not in (None, "+") or parts["late_sign"] or parts["close"]
-    return tidy(-float(digits) if negative else float(digits)) if math.isfinite(float(digits)) else None
-
-
-def _settled(readings: dict[DecimalMark, Reading], preferred: DecimalMark | None, place: str) -> Reading:
-    if preferred in readings:
-        return readings[preferred]
-    first, *others = readings.values()
-    for cell, number in first.items():
-        if others and others[0][cell] != number:
+    def _own_mark(self, cells: NumberCells, delimiter: str, place: str) -> DecimalMark:
+        """Where the file's other columns do not settle a number such as 1.234."""
+        if len(self.marks) == 1 or not cells.punctuated.any():
+            return self.marks[0]
+        texts = self._column.texts.filter(cells.punctuated)
+        # Commas between cells speak for a decimal point, and semicolons against it. Tabs and bars say nothing, but
+        # there "1,200" is seldom a fraction.
+        pointed = texts.filter(matching(texts, r"\."))
+        cell = (pointed if len(pointed) else texts)[0].as_py()
+        first, second = (tidy(parse_number(cell, mark) or 0) for mark in self.marks)
+        if delimiter == ";" or (delimiter in ("\t", "|") and len(pointed)):
             raise UserError(
-                f'{place}: "{cell}" is ambiguous: it could be {number} or {others[0][cell]}. '
+                f'{place}, column "{self._name}": "{cell}" is ambiguous: it could be {first} or {second}. '
                 "Pass --decimal point or --decimal comma."
             )
-    return first
+        self.assumption = f'"{cell}" and its like were read as {first}. If it is {second}, pass --decimal comma.'
+        return "point"
+
+    def _note_markers(self, markers: NDArray[np.bool_]) -> None:
+        if markers.any():
+            cells = counted(int(markers.sum()), "cell")
+            self._note(f"has {cells} marked {listed(self._column.texts.filter(markers))}, read as empty.")
+
+    def _note(self, text: str) -> None:
+        self._notes.append(f'The column "{self._name}" {text}')

@@ -1,50 +1,95 @@
-"""CSV and its kin, as rows of strings."""
+"""CSV and its kin, as a grid of text. Arrow splits the cells."""
 
-import csv
-import io
+import re
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from clevercsv import Detector
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.system.files import read_text
-from nl2sql_kit.tables.readers.limits import MAX_BYTES, check_size
+from nl2sql_kit.system.files import COMPRESSED, text_pieces
+from nl2sql_kit.tables.readers.dialect import NO_DELIMITER, find_delimiter, with_regular_quotes
+from nl2sql_kit.tables.readers.grid import Grid
+from nl2sql_kit.tables.readers.limits import check_size
+from nl2sql_kit.tables.readers.raw import from_texts
 
-_DELIMITERS = [",", ";", "\t", "|"]
-_SAMPLE_LINES, _SAMPLE_LENGTH = 40, 30_000
+_SAMPLE_LENGTH = 100_000
+_BLOCK = 1 << 22  # bytes
 
 
-def read_delimited(path: Path, encoding: str) -> tuple[list[list[str]], str]:
-    """The rows and the delimiter."""
-    text = read_text(path, encoding)
-    if "\0" in text:
-        raise UserError(f"{path} is not a text table. Give a CSV, TSV, xlsx, Parquet or SQLite file its usual ending.")
-    lines = text[:_SAMPLE_LENGTH].splitlines(keepends=True)[:_SAMPLE_LINES]
-    delimiter = _delimiter("".join(lines))
-    csv.field_size_limit(MAX_BYTES)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows: list[list[str]] = []
-    width = start = 0
-    fewest_rows = text.count("\n") // 4  # allows for cells of several lines, and refuses a huge file at its first row
+def read_delimited(path: Path, encoding: str) -> Grid:
+    data, delimiter, width = _read_within_limits(path, encoding)
+    if not data:
+        return Grid(str(path), [])
+    # Arrow wants rows of one length. The others, such as titles, are set aside by length, split, and put back.
+    odd: dict[int, dict[int, str]] = {}
+
+    def set_aside(row: Any) -> str:
+        odd.setdefault(row.actual_columns, {})[row.number - 1] = row.text
+        return "skip"
+
+    parts = [_split(with_regular_quotes(data, delimiter, path), delimiter, width, set_aside)]
+    del data
+    height = len(parts[0]) + sum(map(len, odd.values()))
+    lengths = np.full(height, width, dtype=np.int32)
+    check_size(path, rows=height - 1, columns=max([width, *odd]))
+    for length, rows in odd.items():
+        parts.append(_split("\n".join([*rows.values(), ""]).encode(), delimiter, length))
+        lengths[list(rows)] = length
+    table = pa.concat_tables(parts, promote_options="default")
+    del parts
+    if odd:
+        table = table.take(np.argsort(np.concatenate([np.flatnonzero(lengths == width), *map(list, odd.values())])))
+    columns = []
+    while table.num_columns:  # each column is let go once it has been copied
+        columns.append(from_texts(table.column(0)))
+        table = table.remove_column(0)
+    return Grid(str(path), columns, lengths, delimiter)
+
+
+def _read_within_limits(path: Path, encoding: str) -> tuple[bytearray, str, int]:
+    """The text as UTF-8, its delimiter, and its rows' usual length. A file too large is refused part of the way in."""
+    data, delimiter, width, lines, is_quoted = bytearray(), NO_DELIMITER, 1, 0, False
+    for piece in text_pieces(path, encoding, COMPRESSED.get(path.suffix.lower(), open)):
+        if "\0" in piece:
+            raise UserError(
+                f"{path} is not a text table: it holds a NUL character. Give a workbook, Parquet or SQLite file its "
+                "usual ending, or name the text's encoding, as in --encoding utf-16-le."
+            )
+        parts = piece.split('"')
+        unquoted = "_".join(parts[1::2] if is_quoted else parts[::2])
+        is_quoted ^= len(parts) % 2 == 0
+        if not data:
+            delimiter = find_delimiter(piece)
+            counts = Counter(line.count(delimiter) for line in re.findall("[^\r\n]+", unquoted[:_SAMPLE_LENGTH]))
+            width = max(counts, key=counts.__getitem__, default=0) + 1
+        lines += unquoted.count("\n") or unquoted.count("\r")
+        data += piece.encode()
+        check_size(path, rows=lines - 1, columns=width, size=len(data))
+    if data and not data.endswith((b"\n", b"\r")):
+        data += b"\n"
+    return data, delimiter, width
+
+
+def _split(data: bytes | bytearray, delimiter: str, width: int, on_odd_row: Callable[[Any], str] | None = None) -> Any:
+    names = [str(at) for at in range(width)]
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter="\x1f" if delimiter == NO_DELIMITER else delimiter,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=on_odd_row,
+    )
+    converting = pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string()))
+
+    def in_blocks(size: int) -> Any:
+        reading = pyarrow.csv.ReadOptions(use_threads=False, block_size=size, column_names=names)
+        return pyarrow.csv.read_csv(pa.BufferReader(pa.py_buffer(data)), reading, parsing, converting)
+
     try:
-        for row in reader:
-            rows.append(row)
-            start = reader.line_num
-            if len(row) > width or not len(rows) % 50_000:
-                width = max(width, len(row))
-                check_size(path, rows=max(len(rows) - 1, fewest_rows), columns=width)
-    except csv.Error as error:
-        raise UserError(
-            f"{path}, line {start + 1}: a quotation mark is not closed, or stands inside a cell ({error}). "
-            'Put the cell in quotes and write its own quotes as "".'
-        ) from error
-    return rows, delimiter
-
-
-def _delimiter(sample: str) -> str:
-    dialect = Detector().detect(sample, delimiters=_DELIMITERS, method="consistency") if sample.strip() else None
-    if dialect is not None and dialect.delimiter:
-        return str(dialect.delimiter)
-    # One column, or a tie: the first line decides, and a separator that it lacks leaves every cell whole.
-    first = sample.lstrip().partition("\n")[0]
-    return max(["\0", *_DELIMITERS], key=first.count)
+        return in_blocks(_BLOCK)
+    except pa.ArrowInvalid:  # a row is longer than a block
+        return in_blocks(len(data) + 1)

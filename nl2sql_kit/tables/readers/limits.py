@@ -5,12 +5,12 @@ from nl2sql_kit.errors import UserError
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS, MAX_BYTES = 2_000_000, 1_000, 50_000_000, 1_000_000_000
 
 
-def check_size(place: object, *, rows: int = 0, columns: int = 0, size: int = 0) -> None:
+def check_size(place: object, *, rows: int = 0, columns: int = 0, cells: int = 0, size: int = 0) -> None:
     measures = {
         "bytes": (size, MAX_BYTES),
         "columns": (columns, MAX_COLUMNS),
         "rows": (rows, MAX_ROWS),
-        "cells": (rows * columns, MAX_CELLS),
+        "cells": (cells or rows * columns, MAX_CELLS),
     }
     for unit, (found, limit) in measures.items():
         if found > limit:

@@ -1,38 +1,32 @@
 """Every kind of source, brought to one `Table`."""
 
-import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from nl2sql_kit.errors import UserError, closest_match
-from nl2sql_kit.system.files import read_json, read_json_lines
+from nl2sql_kit.system.files import COMPRESSED
 from nl2sql_kit.system.memory import collection_paused
-from nl2sql_kit.tables.readers.cell_types import DecimalMark, as_cell, typed_columns
+from nl2sql_kit.tables.readers import parquet, sqlite_file
+from nl2sql_kit.tables.readers.assembly import assembled
 from nl2sql_kit.tables.readers.delimited import read_delimited
-from nl2sql_kit.tables.readers.layout import find_layout
-from nl2sql_kit.tables.readers.limits import MAX_ROWS, check_size
+from nl2sql_kit.tables.readers.frames import read_frame
+from nl2sql_kit.tables.readers.grid import Grid
+from nl2sql_kit.tables.readers.layout import Layout, find_layout
+from nl2sql_kit.tables.readers.limits import check_size
+from nl2sql_kit.tables.readers.options import ReadOptions
+from nl2sql_kit.tables.readers.records import are_tables, as_layout, read_records
 from nl2sql_kit.tables.readers.wikisql import parse_tables
 from nl2sql_kit.tables.readers.workbook import read_sheet, sheet_names
 from nl2sql_kit.tables.table import Table
-from nl2sql_kit.text.dates import DateOrder
-from nl2sql_kit.text.quoting import quote_name
 
 SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _TABLES_LISTED = 30
-_CELLS_FOR_SIGNS = 100
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    dates: DateOrder | None = None
-    decimal: DecimalMark | None = None
-    encoding: str = "utf-8"
+_JSON = (".json", ".jsonl", ".ndjson")
 
 
 def read_table(source: Any, name: str | None = None, **options: Any) -> Table:
@@ -41,7 +35,7 @@ def read_table(source: Any, name: str | None = None, **options: Any) -> Table:
     if isinstance(source, Table):
         return source
     if not isinstance(source, str | PathLike):
-        return _from_frame(source, name or "data", settings)
+        return _from_columns(name or "data", partial(read_frame, source), "the DataFrame", settings)
     path = Path(source)
     with _reading(path):
         loaders = _loaders(path, settings)
@@ -49,7 +43,7 @@ def read_table(source: Any, name: str | None = None, **options: Any) -> Table:
             (name,) = loaders
         if name is None or name not in loaders:
             cause = f"holds {len(loaders)} tables" if name is None else f'has no table "{name}"'
-            listed = ", ".join(list(loaders)[:_TABLES_LISTED]) + ", …" * (len(loaders) > _TABLES_LISTED)
+            listed = ", ".join([*list(loaders)[:_TABLES_LISTED], "…"] if len(loaders) > _TABLES_LISTED else loaders)
             raise UserError(
                 f"{path} {cause}. "
                 f"Name one with --table.{closest_match(name or '', loaders)}\n  Tables: {listed or 'none'}"
@@ -72,7 +66,7 @@ def table_names(path: Path) -> list[str]:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
-    if not path.is_file():
+    if not path.is_file() and not path.is_dir():
         raise UserError(f"{path}: there is no such file. Check the path.")
     try:
         with collection_paused():
@@ -81,112 +75,59 @@ def _reading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # each format's library has its own errors for a damaged file
         raise UserError(
-            f"{path} cannot be read as a {path.suffix} file: {error}. Check it, or save it again."
+            f"{path} cannot be read as a {path.suffix or 'table'} file: {error}. Check it, or save it again."
         ) from error
 
 
 def _loaders(path: Path, options: ReadOptions) -> Mapping[str, Callable[[], Table]]:
     suffix = path.suffix.lower()
+    from_columns = partial(_from_columns, place=str(path), options=options)
     if suffix in SQLITE_ENDINGS:
-        return {name: partial(_from_sqlite, path, name, options) for name in _sqlite_names(path)}
+        return {
+            name: partial(from_columns, name, partial(sqlite_file.read_table, path, name))
+            for name in sqlite_file.table_names(path)
+        }
+    if path.is_dir() and not parquet.parts_of(path):
+        raise UserError(f"{path} is a folder with no Parquet files. Name a table's file.")
     check_size(path, size=path.stat().st_size)
-    if suffix in (".jsonl", ".json"):
-        tables = parse_tables(read_json_lines(path) if suffix == ".jsonl" else [(str(path), read_json(path))])
-        return {name: partial(_from_wikisql, table, path, options) for name, table in tables.items()}
+    if path.is_dir() or suffix in parquet.ENDINGS:
+        name = path.resolve().stem if path.is_dir() else path.stem
+        return {name: partial(from_columns, name, partial(parquet.read_parquet, path))}
+    if suffix in _JSON:
+        records = read_records(path)
+        if are_tables(records, path):
+            return {name: partial(_from_wikisql, table, path, options) for name, table in parse_tables(records).items()}
+        return {path.stem: partial(from_columns, path.stem, partial(as_layout, records, path))}
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return {name: partial(_from_sheet, path, name, options) for name in sheet_names(path)}
-    return {path.stem: partial(_from_parquet if suffix in (".parquet", ".pq") else _from_text, path, options)}
+        sheets = {name: partial(read_sheet, path, name, options.area) for name in sheet_names(path)}
+        return {name: partial(_from_grid, name, read, options) for name, read in sheets.items()}
+    inner = Path(path.stem) if suffix in COMPRESSED else path
+    if inner.suffix.lower() in _JSON:
+        raise UserError(f"{path} is compressed JSON. Unpack it first.")
+    return {inner.stem: partial(_from_grid, inner.stem, partial(read_delimited, path, options.encoding), options)}
 
 
 def _from_wikisql(table: Table, path: Path, options: ReadOptions) -> Table:
+    _refuse_layout_options(str(path), options)
     check_size(path, rows=len(table.rows), columns=len(table.header))
-    return replace(table, date_order=options.dates or table.date_order)
+    return replace(
+        table, date_order=options.dates or table.date_order, first_year=options.first_year or table.first_year
+    )
 
 
-def _from_text(path: Path, options: ReadOptions) -> Table:
-    grid, delimiter = read_delimited(path, options.encoding)
-    # Semicolons are what spreadsheets write where the comma is the decimal mark, so nothing is usual there.
-    return _from_grid(path.stem, grid, str(path), options, None if delimiter == ";" else "point")
+def _from_grid(name: str, read: Callable[[], Grid], options: ReadOptions) -> Table:
+    grid = read()
+    return assembled(name, find_layout(grid, options), grid.place, options, grid.delimiter)
 
 
-def _from_sheet(path: Path, name: str, options: ReadOptions) -> Table:
-    return _from_grid(name, read_sheet(path, name), f'{path}, sheet "{name}"', options, "point")
+def _from_columns(name: str, read: Callable[[], Layout], place: str, options: ReadOptions) -> Table:
+    _refuse_layout_options(place, options)
+    return assembled(name, read(), place, options)
 
 
-def _from_grid(
-    name: str, grid: Sequence[Sequence[Any]], place: str, options: ReadOptions, usual: DecimalMark | None
-) -> Table:
-    header, rows, notes = find_layout(grid, place)
-    check_size(place, rows=len(rows), columns=len(header))
-    columns = list(zip(*rows, strict=True)) or [()] * len(header)
-    # Margins and trailing separators leave columns with neither a name nor a cell.
-    used = [at for at, title in enumerate(header) if any(as_cell(cell) is not None for cell in (title, *columns[at]))]
-    table = _assembled(name, [header[at] for at in used], [columns[at] for at in used], place, options, usual)
-    return replace(table, notes=notes)
-
-
-def _from_parquet(path: Path, options: ReadOptions) -> Table:
-    import pyarrow.parquet  # slow to import
-
-    with pyarrow.parquet.ParquetFile(path) as file:
-        check_size(path, rows=file.metadata.num_rows, columns=len(file.schema_arrow))
-        data = file.read()
-    names = [name for name in data.column_names if not name.startswith("__index_level_")]
-    return _assembled(path.stem, names, [_hashable(data[name].to_pylist()) for name in names], str(path), options)
-
-
-def _from_frame(frame: Any, name: str, options: ReadOptions) -> Table:
-    import pandas  # slow to import
-
-    if not isinstance(frame, pandas.DataFrame):
-        raise UserError(f"a table must be a path, a pandas DataFrame or a Table, not a {type(frame).__name__}.")
-    check_size("the DataFrame", rows=len(frame), columns=len(frame.columns))
-    if any(frame.index.names) or not pandas.api.types.is_integer_dtype(frame.index):
-        frame = frame.reset_index(allow_duplicates=True)
-    columns = [_hashable(column.astype(object).where(column.notna(), None).tolist()) for _, column in frame.items()]
-    return _assembled(name, list(frame.columns), columns, "the DataFrame", options)
-
-
-def _hashable(cells: list[Any]) -> list[Any]:
-    return [cell if cell.__hash__ else str(cell) for cell in cells]
-
-
-def _open_sqlite(path: Path) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True))
-
-
-def _sqlite_names(path: Path) -> list[str]:
-    with _open_sqlite(path) as database:
-        found = database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
-        return [name for (name,) in found if not name.startswith("sqlite_")]
-
-
-def _from_sqlite(path: Path, name: str, options: ReadOptions) -> Table:
-    with _open_sqlite(path) as database:
-        everything = f"SELECT * FROM {quote_name(name)} LIMIT {MAX_ROWS + 1}"
-        ((count,),) = database.execute(f"SELECT COUNT(*) FROM ({everything})")
-        cursor = database.execute(everything)
-        header = [column[0] for column in cursor.description]
-        check_size(f'{path}, table "{name}",', rows=count, columns=len(header))
-        columns = list(zip(*cursor, strict=True)) or [()] * len(header)
-    return _assembled(name, header, columns, str(path), options)
-
-
-def _assembled(
-    name: str,
-    header: Sequence[Any],
-    columns: Sequence[Sequence[Any]],
-    place: str,
-    options: ReadOptions,
-    usual: DecimalMark | None = "point",
-) -> Table:
-    if not header:
-        raise UserError(f"{place} has no columns.")
-    names = ["" if (cell := as_cell(title)) is None else str(cell) for title in header]
-    types, cells = typed_columns(names, columns, place, options.decimal, usual)
-    in_percent = {
-        title
-        for title, column in zip(names, columns, strict=True)
-        if any("%" in cell for cell in islice(filter(None, column), _CELLS_FOR_SIGNS) if isinstance(cell, str))
-    }
-    return Table(name, names, types, list(zip(*cells, strict=True)), options.dates, in_percent=in_percent)
+def _refuse_layout_options(place: str, options: ReadOptions) -> None:
+    if options.header_row is not None or options.cell_range or options.totals == "drop":
+        raise UserError(
+            f"{place} has named columns, and all its rows are read. "
+            "--header-row, --range and --totals are for workbooks and text files."
+        )

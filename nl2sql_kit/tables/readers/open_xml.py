@@ -1,0 +1,118 @@
+"""What calamine does not report about an .xlsx sheet: its cells' formats, its formulas and its true size."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from xml.etree.ElementTree import fromstring
+from xml.parsers.expat import ParserCreate
+from zipfile import ZipFile
+
+from nl2sql_kit.tables.readers.options import cell_position
+
+Position = tuple[int, int]  # a row and a column, counted from 0
+
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+_PIECE = 1 << 16  # bytes
+
+
+@dataclass
+class SheetFacts:
+    height: int = 0  # up to the last cell that holds something
+    width: int = 0
+    percentages: list[Position] = field(default_factory=list)
+    padded: dict[Position, int] = field(default_factory=dict)  # codes such as 00712, with their number of digits
+    formulas: dict[Position, str] = field(default_factory=dict)  # with the value that is stored for each
+
+
+class OpenXmlWorkbook:
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+        book = fromstring(archive.read("xl/workbook.xml"))
+        links = {link.get("Id"): link.attrib for link in fromstring(archive.read("xl/_rels/workbook.xml.rels"))}
+        parts = {key: posixpath.normpath(posixpath.join("/xl", link["Target"]))[1:] for key, link in links.items()}
+        self._parts = {
+            sheet.get("name"): parts[key]
+            for sheet in book.iterfind(".//{*}sheet")
+            for attribute, key in sheet.items()
+            if attribute.endswith("}id") and key in parts
+        }
+        styles = [parts[key] for key, link in links.items() if link["Type"].endswith("/styles")]
+        self._formats = self._formats_by_style(styles[0]) if styles else {}
+        self._asks_to_calculate = any(each.get("fullCalcOnLoad") == "1" for each in book.iterfind("{*}calcPr"))
+
+    def is_blank(self, name: str) -> bool:
+        return not any(facts.height for facts in self.scan(name))
+
+    def uncalculated(self, facts: SheetFacts) -> list[Position]:
+        """The formulas with no stored value. Some programs store 0 for each, and ask for them to be calculated."""
+        if self._asks_to_calculate and set(facts.formulas.values()) == {"0"}:
+            return list(facts.formulas)
+        return [position for position, value in facts.formulas.items() if not value]
+
+    def scan(self, name: str) -> Iterator[SheetFacts]:
+        """What is known so far, after each piece of the sheet."""
+        scanner = _Scanner(self._formats)
+        with self._archive.open(self._parts[name]) as sheet:
+            while piece := sheet.read(_PIECE):
+                scanner.parser.Parse(piece)
+                yield scanner.facts
+
+    def _formats_by_style(self, part: str) -> dict[str, str]:
+        """Only "%", and runs of zeros: the formats that show another number than the one stored."""
+        if part not in self._archive.namelist():
+            return {}
+        styles = fromstring(self._archive.read(part))
+        own = {each.attrib["numFmtId"]: each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
+        formats = {}
+        for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+            pattern = (_BUILT_IN_FORMATS | own).get(style.get("numFmtId", ""), "")
+            if "%" in re.sub(r'"[^"]*"|[\\_*].', "", pattern):
+                formats[str(number)] = "%"
+            elif re.fullmatch("00+", pattern):
+                formats[str(number)] = pattern
+        return formats
+
+
+class _Scanner:
+    def __init__(self, formats: dict[str, str]) -> None:
+        self.facts, self._formats = SheetFacts(), formats
+        self._row, self._column = -1, -1
+        self._cell: dict[str, str] = {}
+        self._columns: dict[str, int] = {}  # by their letters
+        self.parser = ParserCreate()
+        self.parser.StartElementHandler = self._start
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        tag = tag.rpartition(":")[2]
+        if tag == "c":
+            self._cell, self.parser.CharacterDataHandler = attributes, None
+            self._column = self._column_of(attributes["r"]) if "r" in attributes else self._column + 1
+        elif tag in ("v", "is"):
+            self._value()
+        elif tag == "row":
+            self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
+            self.parser.CharacterDataHandler = None
+        elif tag == "f" and self._cell:
+            self.facts.formulas[self._row, self._column] = "text" if self._cell.get("t") == "str" else ""
+        elif tag == "extLst":  # the formulas of charts and rules follow
+            self._cell, self.parser.CharacterDataHandler = {}, None
+
+    def _column_of(self, name: str) -> int:
+        letters = name.rstrip("0123456789")
+        if letters not in self._columns:
+            self._columns[letters] = cell_position(name)[1]
+        return self._columns[letters]
+
+    def _value(self) -> None:
+        facts, position = self.facts, (self._row, self._column)
+        facts.height, facts.width = max(facts.height, self._row + 1), max(facts.width, self._column + 1)
+        if position in facts.formulas:
+            self.parser.CharacterDataHandler = self._formula_value
+        if (pattern := self._formats.get(self._cell.get("s", "0"))) == "%":
+            facts.percentages.append(position)
+        elif pattern:
+            facts.padded[position] = len(pattern)
+
+    def _formula_value(self, text: str) -> None:
+        self.facts.formulas[self._row, self._column] += text.strip()
