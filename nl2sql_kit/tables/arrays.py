@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,8 +27,8 @@ def matching(texts: Array, pattern: str) -> NDArray[np.bool_]:
 
 def values_of(array: Array) -> Iterator[Any]:
     """As Python objects, of which few exist at once."""
-    for start in range(0, len(array), _BATCH):
-        yield from array.slice(start, _BATCH).to_numpy(zero_copy_only=False).tolist()
+    batches = (array.slice(start, _BATCH) for start in range(0, len(array), _BATCH))
+    return chain.from_iterable(batch.to_pylist() for batch in batches)
 
 
 def changed_where(texts: Array, chosen: NDArray[np.bool_], change: Callable[[str], str], others: Array) -> Array:

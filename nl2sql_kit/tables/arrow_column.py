@@ -15,10 +15,11 @@ from nl2sql_kit.tables.arrow_rows import ArrowRows, cells_of
 from nl2sql_kit.tables.column import Cell, Column
 from nl2sql_kit.tables.date_cells import DateReading, read_months
 from nl2sql_kit.tables.markers import is_marker
-from nl2sql_kit.text.dates import DateOrder
+from nl2sql_kit.text.dates import Calendar, DateOrder, split_date
 from nl2sql_kit.text.spans import fold
 
-_ISO = r"^[1-9]\d{3}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?$"
+_ISO = r"^[1-9]\d{3}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)?)?$"
+_TO_SECONDS = len("YYYY-MM-DD HH:MM:SS")
 _FIRST_CELLS = 20
 
 
@@ -52,11 +53,11 @@ class ArrowColumn(Column):
     @cached_property
     def _stored_array(self) -> Array | None:
         """`stored`, where Arrow can make it."""
-        if self.kind == "number" or (self.kind == "text" and not self.holds_times):
-            return self.distinct_array
-        if self._is_iso:
-            return pc.replace_substring(pc.replace_substring(self.distinct_array, "T", " "), " 00:00:00", "")
-        return None
+        return self.distinct_array if self._is_stored_as_read else self._iso_dates
+
+    @property
+    def _is_stored_as_read(self) -> bool:
+        return self.kind != "date" and not self.holds_times
 
     def holds_number(self, number: float) -> bool:
         return self.kind == "number" and bool(pc.any(pc.equal(self.array, float(number))).as_py())
@@ -70,8 +71,8 @@ class ArrowColumn(Column):
 
     @cached_property
     def filled(self) -> NDArray[np.bool_]:
-        is_as_read = self.kind == "number" or (self.kind == "text" and not self.holds_times) or self._is_iso
-        return as_mask(self.array.is_valid()) if is_as_read else super().filled
+        has_no_markers = self._is_stored_as_read or self._iso_dates is not None
+        return as_mask(self.array.is_valid()) if has_no_markers else super().filled
 
     @cached_property
     def comparable(self) -> NDArray[np.float64] | NDArray[np.str_]:
@@ -81,35 +82,48 @@ class ArrowColumn(Column):
 
     @cached_property
     def has_times(self) -> bool:
-        if self._is_iso:
-            return bool(pc.max(pc.binary_length(self._stored_array)).as_py() > len("YYYY-MM-DD"))
+        if self._iso_dates is not None:
+            return bool(pc.max(pc.binary_length(self._iso_dates)).as_py() > len("YYYY-MM-DD"))
         return super().has_times
 
     @property
-    def date_reading(self) -> DateReading | None:
+    def assumed_reading(self) -> DateReading | None:
+        """How its dates were read, if the first of them show a short year or a zone. Others are read on first use."""
+        first = (split_date(text, "day-first") for text in values_of(self._first))
+        if not any(each and (len(each.year) == 2 or each.offset is not None) for each in first):
+            return None
         return next(iter(self._date_readings.values()), None)
 
     @cached_property
     def _date_readings(self) -> dict[DateOrder, DateReading]:
         if self._real:
             return {}
-        if self._is_iso:
-            return {"day-first": DateReading({})}  # `stored` needs no look-up
+        if self._iso_dates is not None:
+            return {
+                "day-first": DateReading({}, Calendar(offset=0 if self._is_utc else None))
+            }  # `stored` needs no look-up
         if readings := super()._date_readings:
             return readings
         months = read_months(self._texts())
         return {"day-first": months} if months else {}
 
     @cached_property
-    def _is_iso(self) -> bool:
+    def _iso_dates(self) -> Array | None:
+        """The distinct cells as they are stored, if all are dates in ISO form."""
         if self._real or not len(self._first) or not matching(self._first, _ISO).all():
-            return False
-        texts = self.distinct_array.drop_null()
+            return None
+        if not pc.all(pc.match_substring_regex(self.distinct_array, _ISO)).as_py():
+            return None
+        dates = pc.replace_substring(pc.utf8_slice_codeunits(self.distinct_array, 0, _TO_SECONDS), "T", " ")
         try:
-            texts.cast(pa.timestamp("s"))
+            dates.cast(pa.timestamp("s"))
         except pa.ArrowInvalid:
-            return False
-        return bool(matching(texts, _ISO).all())
+            return None
+        return pc.replace_substring(dates, " 00:00:00", "")
+
+    @property
+    def _is_utc(self) -> bool:
+        return bool(matching(self._first, "[Z+]").any())
 
     @cached_property
     def _first(self) -> Array:

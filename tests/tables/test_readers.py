@@ -22,15 +22,6 @@ CLEAN = "Code,Name,Amount\n00712,Müller AG,1200.5\n00713,Oka,-3\n"
 ROWS = [("00712", "Müller AG", 1200.5), ("00713", "Oka", -3)]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def from_text(content, **options):
-        (tmp_path / "table.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / "table.csv", **options)
-
-    return from_text
-
-
 @pytest.mark.parametrize(
     "content",
     [

@@ -40,7 +40,7 @@ def assembled(name: str, layout: Layout, place: str, options: ReadOptions, delim
 
 
 def _date_notes(column: ArrowColumn, options: ReadOptions) -> Iterator[str]:
-    reading = column.date_reading
+    reading = column.assumed_reading
     if reading and reading.short_years and options.first_year is None:
         first, last = reading.short_years[0], reading.short_years[-1]
         yield (

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nl2sql_kit.tables.arrays import TEXT, Array
 
 _DAY_ZERO, _FIRST_DAY, _LAST_DAY = np.datetime64("1899-12-30"), 18_264, 73_050  # a spreadsheet's, 1950 to 2099
-_ENDS_IN_DATE = re.compile(r"(?<![a-z])(?<!to.)date$")
+_NAMES_A_DATE = re.compile(r"(?<![a-z])(?<!to.)(?:date|datum|dob|deadline)$|^date(?![a-z])|ed[ _](?:on|at)$|^joined$")
 _ABOUT_DATES = re.compile(r"date|datum|fecha|birth|(?<![a-z])(?:day|dt|dob|born|ymd|yyyymmdd)(?![a-z])")
 _DAYS_THAT_PROVE = 12  # so many numbers, in several months, are not all dates by chance
 
@@ -23,7 +23,7 @@ class DayNumbers(NamedTuple):
 
 def as_dates(name: str, numbers: NDArray[np.float64]) -> DayNumbers | None:
     low, high, name = np.fmin.reduce(numbers), np.fmax.reduce(numbers), name.lower()
-    are_serial = _ENDS_IN_DATE.search(name) and low >= _FIRST_DAY and high <= _LAST_DAY
+    are_serial = _NAMES_A_DATE.search(name) and low >= _FIRST_DAY and high <= _LAST_DAY
     if not (are_serial or 1900_00_00 < low <= high < 2100_00_00) or (numbers % 1 > 0).any():
         return None
     is_empty = np.isnan(numbers)

@@ -61,7 +61,7 @@ def _is_date(cell: Cell) -> bool:
 
 def is_period(cell: Cell) -> bool:
     """A year or a date: the figures that may well name a column."""
-    return _is_date(cell) or bool(re.fullmatch(r"(?:19|20)\d\d", str(cell)))
+    return _is_date(cell) or bool(re.fullmatch(r"(?:18|19|20)\d\d", str(cell)))
 
 
 def figure_columns(rows: Sequence[Row]) -> list[int]:

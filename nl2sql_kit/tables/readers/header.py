@@ -148,11 +148,16 @@ def _is_units(row: Row, below: list[Row]) -> bool:
 
 
 def _with_evidence(labels: list[int], body: list[int], rows: dict[int, Row]) -> list[int]:
-    """One stray word is a cell of data. A row with words over most columns of figures is not data."""
+    """A stray word, or one remark across a row, is data. Different words over most columns of figures are not."""
     below = [rows[at] for at in body[len(labels) :]]
     columns = figure_columns(below)
-    most = max((sum(content_of(rows[at][column]) == "word" for column in columns) for at in labels), default=0)
-    return labels if len(below) > 1 and most > 1 and 2 * most > len(columns) else []
+
+    def names_columns(row: Row) -> bool:
+        words = [row[at] for at in columns if content_of(row[at]) == "word"]
+        has_figures = any(content_of(row[at]) == "figure" for at in columns)
+        return not has_figures and len(set(words)) > 1 and 2 * len(words) > len(columns)
+
+    return labels if len(below) > 1 and any(names_columns(rows[at]) for at in labels) else []
 
 
 def _header_among(candidates: list[int], rows: dict[int, Row], body: list[int], place: str) -> int:

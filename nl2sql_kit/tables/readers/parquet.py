@@ -34,7 +34,7 @@ def read_parquet(path: Path) -> Layout:
     check_size(path, rows=sum(each.num_rows for each in about), columns=max(each.num_columns for each in about))
     check_size(f"{path}, unpacked,", size=sum(group.total_byte_size for group in groups))
     check_size(path, cells=sum(group.column(at).num_values for group in groups for at in range(group.num_columns)))
-    parts, size = [], 0
+    parts, size = list[Any](), 0
     for each, metadata in zip(paths, about, strict=True):
         # As dictionaries, a long text that is repeated takes no room until its size is known.
         texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -88,7 +87,11 @@ def from_arrow(array: Array) -> RawColumn:
     """From a typed array, whole or in chunks."""
     kind = array.type
     if pa.types.is_dictionary(kind):
-        return from_arrow(array.cast(kind.value_type))
+        if kind.value_type not in (pa.string(), TEXT):
+            return from_arrow(array.cast(kind.value_type))
+        chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+        texts = [from_texts(chunk.dictionary).texts.take(chunk.indices) for chunk in chunks]
+        return RawColumn(texts[0] if len(texts) == 1 else pa.chunked_array(texts, TEXT).combine_chunks())
     if kind in (pa.string(), TEXT):
         return from_texts(array)
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
@@ -118,8 +121,10 @@ def as_cell(value: Any) -> Cell:
         return None
     if isinstance(value, float):
         return tidy(value) if math.isfinite(value) else str(value)
-    if isinstance(value, Integral | Decimal) and not isinstance(value, bool):
-        return tidy(float(value)) if abs(value) < _EXACT else format(value, "f" if isinstance(value, Decimal) else "d")
+    if isinstance(value, int | np.integer | Decimal) and not isinstance(value, bool):
+        if -_EXACT < value < _EXACT:
+            return tidy(float(value))
+        return f"{value:f}" if isinstance(value, Decimal) else str(value)
     if isinstance(value, np.floating):
         return as_cell(float(str(value)))
     if isinstance(value, datetime):

@@ -26,7 +26,7 @@ _PLAINLY_AVERAGE = rf"(?i)^(?:overall )?(?:{_AVERAGE})\.? ?:?$"
 _MAYBE_TOTAL = rf"(?i)\b(?:{_TOTAL}|overall)\b|{_OTHER_SCRIPTS}"
 _ANY_LABEL = rf"(?i){_TOTAL}|{_OTHER_SCRIPTS}|{_AVERAGE}|overall"
 _GROUPS_SPANNED = 30  # a total may cover this many subtotals, or all of them
-_ROWS_THAT_PROVE = 4  # fewer add up by chance: 1, 2, 3
+_ROWS_THAT_PROVE, _SUM_THAT_PROVES = 4, 20  # few or small figures add up by chance: 1, 2, 3
 
 
 class FoundTotals(NamedTuple):
@@ -40,7 +40,7 @@ def has_total_label(row: Row) -> bool:
 
 def find_totals(columns: Sequence[RawColumn], positions: Rows, place: str, options: ReadOptions) -> FoundTotals:
     """`columns` hold the data rows, and `positions` their places in the file."""
-    dropped, notes = np.zeros(len(positions), bool), []
+    dropped, notes = np.zeros(len(positions), bool), list[str]()
     if options.totals == "keep" or len(positions) < 2:
         return FoundTotals(dropped, notes)
     plain, maybe, averages = _labelled(columns)
@@ -49,6 +49,10 @@ def find_totals(columns: Sequence[RawColumn], positions: Rows, place: str, optio
     has_figures = np.any([~np.isnan(numbers) for numbers in figures], axis=0) if figures else dropped
     plain, maybe, averages = plain & has_figures, maybe & has_figures, averages & has_figures
 
+    labels = [column for column, holds in zip(columns, numeric, strict=True) if not holds]
+    if maybe.any():
+        # A row of subtotals leaves most other labels blank. One of a team called "Sport Total" does not.
+        maybe &= plain | (np.sum([column.filled for column in labels], axis=0) <= max(2, len(labels) - 1))
     if maybe.any():
         dropped = _adding_up(figures, maybe, plain, averages)
         # "Total Wine" has turned out to be data, so it belongs in the sums.
@@ -62,7 +66,6 @@ def find_totals(columns: Sequence[RawColumn], positions: Rows, place: str, optio
         notes.append(f"{kept} kept as data: labelled as a total, but no sum of others. If wrongly, pass --totals drop.")
     if averages.any():
         dropped |= _averaging(figures, averages, ~(dropped | averages))
-    labels = [column for column, holds in zip(columns, numeric, strict=True) if not holds]
     if not dropped.any():
         dropped = _unlabelled(figures, labels, len(positions))
     if dropped.any():
@@ -127,7 +130,8 @@ def _adding_up(figures: list[Numbers], candidates: Mask, plain: Mask, averages: 
 def _check_is_no_total(figures: list[Numbers], doubtful: Mask, is_data: Mask, positions: Rows, place: str) -> None:
     """A total of a table with hidden or missing cells does not add up, but it is as large as any of them."""
     largest = [each[doubtful] >= np.fmax.reduce(each[is_data], initial=-np.inf) for each in figures]
-    suspect = 2 * np.sum(largest, axis=0) >= len(figures)
+    is_last = positions[doubtful] == positions[-1]
+    suspect = np.sum(largest, axis=0) >= np.where(is_last, 1, len(figures) / 2)
     if suspect.any() and is_data.sum() > 1:
         raise UserError(
             f"{place}, row {positions[doubtful][suspect][0] + 1}: it is labelled as a total, but is not the sum of "
@@ -150,10 +154,10 @@ def _unlabelled(figures: list[Numbers], labels: list[RawColumn], height: int) ->
     for row in (height - 1, 0):
         stated = [each for each in figures if abs(each[row]) > 0]
         parts = [each for each in stated if np.count_nonzero(np.abs(each) > 0) > 2]
-        agreeing = sum(bool(np.isclose(np.nansum(each), 2 * each[row], rtol=1e-3, atol=0)) for each in parts)
+        agreeing = [each[row] for each in parts if np.isclose(np.nansum(each), 2 * each[row], rtol=1e-3, atol=0)]
         is_unnamed = bool(labels) and all(column.cell(row) is None for column in labels)
-        is_enough = agreeing > 0 if is_unnamed else agreeing > 1 and height > _ROWS_THAT_PROVE
-        if is_enough and 2 * agreeing > len(stated):
+        is_beyond_chance = height > _ROWS_THAT_PROVE and sum(abs(each) >= _SUM_THAT_PROVES for each in agreeing) > 1
+        if (is_unnamed or is_beyond_chance) and 2 * len(agreeing) > len(stated):
             found[row] = True
             break
     return found
