@@ -31,7 +31,7 @@ def inspect(reader: TableReader, file: TableFile, as_json: AsJson = False) -> No
     ]
     if as_json:
         columns = [summary._asdict() for summary in summaries]
-        show_json({"table": table.id, "rows": len(table.rows), "columns": columns, "notes": notes})
+        show_json({"table": table.id, "rows": len(table.rows), "columns": columns, "table_notes": notes})
         return
     show(f"{table.id}: {counted(len(table.rows), 'row')}, {counted(len(summaries), 'column')}")
     rows = [(each.name, each.type, f"{each.empty:,}", " | ".join(map(_short, each.values))) for each in summaries]

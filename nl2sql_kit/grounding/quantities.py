@@ -6,6 +6,7 @@ from typing import Any
 
 from nl2sql_kit.grounding.units import SCALES, UNITS, Unit, conversion, scale_of, unit_after
 from nl2sql_kit.tables.column import Column
+from nl2sql_kit.text.digits import DecimalMark
 from nl2sql_kit.text.numbers import NUMBER_WORDS, parse_number
 from nl2sql_kit.text.spans import Span
 from nl2sql_kit.text.terms import terms
@@ -43,11 +44,11 @@ class Quantity:
         return self.number * SCALES.get(self.scale, 1)
 
 
-def find_quantities(question: str) -> list[Quantity]:
+def find_quantities(question: str, mark: DecimalMark = "point") -> list[Quantity]:
     found: list[Quantity] = []
     for match in _NUMBER.finditer(question):
         written, span = match["number"].lower(), Span(*match.span())
-        number = _OTHER_WORDS.get(written, parse_number(written))
+        number = _OTHER_WORDS.get(written, parse_number(written, mark))
         is_decade = match["suffix"] == "s" and written.endswith("0") and len(written) == len("1990")
         if number is None or is_decade:
             continue

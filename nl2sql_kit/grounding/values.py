@@ -45,7 +45,7 @@ class Grounder:
 
     @cached_property
     def quantities(self) -> list[Quantity]:
-        return find_quantities(self.question)
+        return find_quantities(self.question, whole(self.table).decimal_mark or "point")
 
     @cached_property
     def dates(self) -> list[Moment]:

@@ -210,7 +210,7 @@ def _bind_value(column: Column, operator: Operator, value: Value) -> TextTest | 
             raise _ambiguous_dates(column)
         return test
     ordered_sql(column)
-    number = parse_number(value)
+    number = parse_number(value, column.decimal_mark)
     if number is None:
         raise QueryError(f'"{value}" is not a number, and the column "{column.name}" holds numbers.')
     return RangeTest(column, operator, number, number)
@@ -243,7 +243,7 @@ def sorting_sql(column: Column) -> str:
 
 
 def read_period(column: Column, text: str) -> Period:
-    readings = {order: period for order in DATE_ORDERS if (period := parse_period(text, order))}
+    readings = {order: period for order in DATE_ORDERS if (period := parse_period(text, order, column.calendar))}
     if not readings:
         raise QueryError(f'"{text}" is not a date, and the column "{column.name}" holds dates. Write it as 2011-05-03.')
     if column.date_order in readings:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from nl2sql_kit.errors import QueryError, UserError
 from nl2sql_kit.sql.conditions import bind
-from nl2sql_kit.sql.query import Aggregate, Condition, DatePart, Query, Term
+from nl2sql_kit.sql.loading import LARGE_TABLE, columns_named_in, copy_cells
+from nl2sql_kit.sql.query import Aggregate, Condition, DatePart, Query, Statistic, Term
 from nl2sql_kit.sql.writing import part_of, write_sql
 from nl2sql_kit.system.files import atomic
 from nl2sql_kit.tables.column import Cell
@@ -20,7 +21,6 @@ from nl2sql_kit.tables.database import sql_name
 from nl2sql_kit.tables.table import Table, cached_per_table
 from nl2sql_kit.tables.views import ROWS, TableView
 from nl2sql_kit.text.numbers import tidy
-from nl2sql_kit.text.quoting import quote_name
 
 
 class Engine:
@@ -30,6 +30,7 @@ class Engine:
         self.table = table
         self.columns = table.columns
         self.name = sql_name(table.id)
+        self._exact: dict[float, float] = {}  # of `database`
 
     def __del__(self) -> None:
         if "database" in vars(self):
@@ -42,12 +43,27 @@ class Engine:
         """The result's rows. Text, dates and times keep the cells' spelling."""
         sql = self.sql(query)
         with self._reporting_failure():
-            rows = self.database.execute(sql).fetchall()
+            rows, exact = self._run(sql, query)
         spellings = [self._spellings(term, query) for term in self.shown_terms(query)]
         return [
-            tuple(tidy(cell) if isinstance(cell, float) else spelled.get(cell, cell) for cell, spelled in pairs)
+            tuple(
+                tidy(exact.get(cell, cell)) if isinstance(cell, float) else spelled.get(cell, cell)
+                for cell, spelled in pairs
+            )
             for pairs in (zip(row, spellings, strict=True) for row in rows)
         ]
+
+    def _run(self, sql: str, query: Query) -> tuple[list[Any], dict[float, float]]:
+        if len(self.table.rows) < LARGE_TABLE:
+            return self.database.execute(sql).fetchall(), self._exact
+        named = {*query.columns, *(term.column for term in self.shown_terms(query))} - {ROWS}
+        columns = [self.columns[index] for index in sorted(named) or [0]]
+        # A comparison with the column's average needs the rows that fail it too.
+        needs_all = any(isinstance(condition.value, Statistic) for condition in query.conditions)
+        rows = None if needs_all else np.flatnonzero(self.rows_kept(query))
+        with closing(sqlite3.connect(":memory:")) as database:
+            exact = copy_cells(database, self.name, columns, rows, only_for=sql)
+            return database.execute(sql).fetchall(), exact
 
     def execute(self, query: Query) -> list[Any]:
         """The result: its cells if it has one column, and otherwise its rows."""
@@ -102,16 +118,14 @@ class Engine:
     @cached_property
     def database(self) -> sqlite3.Connection:
         database = sqlite3.connect(":memory:", check_same_thread=False)
-        self.copy_into(database, self.name)
+        self._exact = self.copy_into(database, self.name)
         return database
 
-    def copy_into(self, database: sqlite3.Connection, name: str) -> None:
-        names = [f"{quote_name(each.name)} {'REAL' if each.kind == 'number' else 'TEXT'}" for each in self.columns]
-        cells = [map(column.stored.__getitem__, column.codes.data) for column in self.columns]
-        with self._reporting_failure(), database:
-            database.execute(f"CREATE TABLE {quote_name(name)} ({', '.join(names)})")
-            marks = ", ".join("?" * len(names))
-            database.executemany(f"INSERT INTO {quote_name(name)} VALUES ({marks})", zip(*cells, strict=True))
+    def copy_into(self, database: sqlite3.Connection, name: str, only_for: str | None = None) -> dict[float, float]:
+        """As `copy_cells`. With `only_for`, columns that this SQL text does not name are left out."""
+        columns = self.columns if only_for is None else columns_named_in(only_for, self.columns)
+        with self._reporting_failure():
+            return copy_cells(database, name, columns, only_for=only_for)
 
     @contextmanager
     def _reporting_failure(self) -> Iterator[None]:

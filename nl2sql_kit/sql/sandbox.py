@@ -3,15 +3,17 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from nl2sql_kit.errors import QueryError, closest_match
 from nl2sql_kit.sql.engine import engine_for
+from nl2sql_kit.sql.loading import LARGE_TABLE
 from nl2sql_kit.tables.column import Cell
 from nl2sql_kit.tables.database import Database
 from nl2sql_kit.text.numbers import tidy
+from nl2sql_kit.text.quoting import quote_name
 
 MAX_SECONDS = 10
 MAX_RESULT_CELLS = 50_000_000
@@ -41,35 +43,47 @@ class Sandbox:
         # A view reads other tables, and SQLite does not tell it apart from a WITH clause of the same name.
         has_view = any(stored.get(name) == "view" for name in given)
         self._withheld = set() if has_view else stored.keys() - given
+        self._partly_loaded: list[str] = []
+        self._exact: dict[float, float] = {}
 
     def __del__(self) -> None:
         self._connection.close()
 
     def run(self, text: str) -> Result:
+        try:
+            return self._run(text)
+        finally:
+            while self._partly_loaded:
+                self._connection.execute(f"DROP TABLE {quote_name(self._partly_loaded.pop())}")
+
+    def _run(self, text: str) -> Result:
         while True:
             try:
                 return self._fetch(text)
             except (sqlite3.Error, ValueError, OverflowError, MemoryError) as error:
                 if not str(error).startswith(_MISSING_TABLE):
                     raise QueryError(_explained(error)) from error
-                self._load(str(error).removeprefix(_MISSING_TABLE))
+                self._load(str(error).removeprefix(_MISSING_TABLE), text)
 
-    def _load(self, name: str) -> None:
-        """Tables are copied in when a query first names them."""
+    def _load(self, name: str, text: str) -> None:
+        """Tables are copied in when a query first names them. Of a large one, each query gets what it needs."""
         key = self._database.find(name)
         if key is None or self._database.path:
             listing = self._database.listing()
             raise QueryError(f'there is no table "{name}".{closest_match(name, self._database.tables)}\n  {listing}')
-        engine_for(self._database.tables[key]).copy_into(self._connection, name)
+        table = self._database.tables[key]
+        is_large = len(table.rows) >= LARGE_TABLE
+        self._exact |= engine_for(table).copy_into(self._connection, name, only_for=text if is_large else None)
+        if is_large:
+            self._partly_loaded.append(name)
 
     def _fetch(self, text: str) -> Result:
-        with self._guarded():
-            cursor = self._connection.execute(text)
+        with self._guarded(), closing(self._connection.execute(text)) as cursor:
             if cursor.description is None:
                 raise QueryError("this is not a SELECT statement.")
             rows, characters = [], 0
             for row in cursor:
-                rows.append(tuple(map(_cell, row)))
+                rows.append(tuple(_cell(self._exact.get(value, value)) for value in row))
                 characters += sum(len(cell) for cell in row if isinstance(cell, str | bytes))
                 if len(rows) * len(row) > MAX_RESULT_CELLS or characters > MAX_RESULT_CHARACTERS:
                     raise QueryError("its result is too large. Add a LIMIT.")

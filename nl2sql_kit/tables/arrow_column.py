@@ -50,6 +50,9 @@ class ArrowColumn(Column):
     def stored(self) -> list[Cell]:
         return super().stored if self._stored_array is None else self._stored_array.to_pylist()
 
+    def stored_at(self, rows: NDArray[np.intp]) -> list[Cell]:
+        return self.array.take(rows).to_pylist() if self._is_stored_as_read else super().stored_at(rows)
+
     @cached_property
     def _stored_array(self) -> Array | None:
         """`stored`, where Arrow can make it."""

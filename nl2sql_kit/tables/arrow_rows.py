@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from nl2sql_kit.tables.arrays import Array
 from nl2sql_kit.tables.column import Cell
-from nl2sql_kit.text.numbers import tidy
+from nl2sql_kit.text.numbers import EXACT
 
 _BATCH = 1 << 12
 
@@ -43,5 +44,10 @@ class ArrowRows(Sequence[Sequence[Cell]]):
 
 
 def cells_of(array: Array) -> list[Cell]:
-    cells = array.to_pylist()
-    return [None if cell is None else tidy(cell) for cell in cells] if pa.types.is_floating(array.type) else cells
+    """With 12.0 as 12."""
+    if not pa.types.is_floating(array.type):
+        return array.to_pylist()
+    numbers = array.to_numpy(zero_copy_only=False)
+    cells, is_whole = numbers.astype(object), (np.abs(numbers) < EXACT) & (numbers == np.trunc(numbers))
+    cells[is_whole], cells[np.isnan(numbers)] = numbers[is_whole].astype(np.int64), None
+    return cells.tolist()

@@ -43,6 +43,10 @@ class Column:
         self.decimal_mark: DecimalMark = conventions.decimal_mark or "point"  # for reading a value such as "1.000"
         self._rows, self._index, self._real, self._conventions = rows, index, real, conventions
 
+    @property
+    def height(self) -> int:
+        return len(self._rows)
+
     @cached_property
     def distinct(self) -> list[Cell]:
         index = self._index
@@ -69,6 +73,9 @@ class Column:
         if self.holds_times:
             return [None if cell is None else parse_time(str(cell)) for cell in self.distinct]
         return [None if cell is None or not str(cell).strip() else str(cell) for cell in self.distinct]
+
+    def stored_at(self, rows: NDArray[np.intp]) -> list[Cell]:
+        return list(map(self.stored.__getitem__, self.codes[rows].tolist()))
 
     @cached_property
     def numbers(self) -> frozenset[Cell]:

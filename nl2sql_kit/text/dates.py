@@ -118,8 +118,9 @@ def parse_month(text: str) -> str | None:
 
 def parse_period(text: str, order: DateOrder, calendar: Calendar = _USUAL) -> Period | None:
     """A day, a month ("May 2011"), a calendar quarter or half ("Q1 2011") or a year."""
-    if day := parse_date(text, order, calendar):
-        return Period(day, day)
+    if (written := split_date(text, order)) and (day := written.iso(calendar)):
+        is_midnight = written.offset is not None and " " not in day  # an instant, and not the whole day
+        return Period(day, f"{day} 00:00:00" if is_midnight else day)
     text = text.lower().strip()
     if day := parse_month(text):
         return _months(day[:4], int(day[5:7]), int(day[5:7]))

@@ -7,6 +7,7 @@ from decimal import Decimal
 from nl2sql_kit.text.digits import DecimalMark, Figure, leading_figure
 
 Value = str | int | float
+EXACT = 2**53  # from here on, a float cannot hold every whole number
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -106,4 +107,4 @@ def _take_and(words: list[str]) -> None:
 
 def tidy(number: float) -> int | float:
     """12.0 as 12."""
-    return int(number) if abs(number) < 2**53 and number == int(number) else number
+    return int(number) if abs(number) < EXACT and number == int(number) else number

@@ -18,6 +18,7 @@ import pytest
 from nl2sql_kit import UserError, read_table
 from nl2sql_kit.system import files
 from nl2sql_kit.tables.readers import limits
+from nl2sql_kit.tables.readers.databases import open_database
 from support import COMMAND, query
 
 
@@ -120,6 +121,7 @@ def test_a_folder_of_parquet_parts(tmp_path):
     frame.to_parquet(tmp_path / "people", partition_cols=["city"])
     table = read_table(tmp_path / "people")
     assert (table.id, table.rows) == ("people", [("Ada", "New York"), ("Bo", "Rome")])
+    assert list(open_database(tmp_path / "people").tables) == ["people"]
     pandas.DataFrame({"other": [1]}).to_parquet(tmp_path / "people" / "other.parquet")
     with pytest.raises(UserError, match="not one table"):
         read_table(tmp_path / "people")
@@ -194,7 +196,7 @@ def test_a_long_cell_changes_no_setting_of_the_process(read):
 def test_inspect_shows_how_a_file_was_read(cli, tmp_path):
     (tmp_path / "t.csv").write_text("Staff\nName,Pay,Joined\nAda,$5,3 May 2011\nBo,--,9 June 2012\n")
     report = cli("inspect", tmp_path / "t.csv", "--json").json
-    assert (report["rows"], len(report["notes"])) == (2, 2)
+    assert (report["rows"], len(report["table_notes"])) == (2, 2)
     assert report["columns"][1:] == [
         {"name": "Pay", "type": "number", "empty": 1, "values": [5]},
         {"name": "Joined", "type": "date", "empty": 0, "values": ["2011-05-03", "2012-06-09"]},
@@ -207,7 +209,7 @@ def test_inspect_shows_how_a_file_was_read(cli, tmp_path):
 def test_execute_gives_the_notes_as_json(cli, tmp_path):
     (tmp_path / "t.csv").write_text("Item,Sales\nA,10\nB,20\nTotal,30\n")
     result = cli("execute", tmp_path / "t.csv", json.dumps(query(1, 4).to_json()), "--json").json
-    assert result["answer"] == [30] and "Row 4" in result["notes"][0]
+    assert result["answer"] == [30] and "Row 4" in result["table_notes"][0]
 
 
 def test_redirected_sql_keeps_its_text_under_any_code_page(tmp_path, monkeypatch):

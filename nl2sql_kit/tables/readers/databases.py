@@ -7,6 +7,7 @@ from typing import Any
 
 from nl2sql_kit.errors import UserError, closest_match
 from nl2sql_kit.tables.database import Database, LazyTables
+from nl2sql_kit.tables.readers.parquet import is_in_parts
 from nl2sql_kit.tables.readers.sources import SQLITE_ENDINGS, read_table, read_tables, table_names
 
 _ONE_TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -14,7 +15,7 @@ _ONE_TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls
 
 def open_database(path: Path, name: str | None = None, **options: Any) -> Database:
     """A file's tables, or a folder's files, each named after its stem. With `name`, that table alone."""
-    if path.is_dir():
+    if path.is_dir() and not is_in_parts(path):
         files = sorted(file for file in path.iterdir() if file.suffix.lower() in _ONE_TABLE_ENDINGS)
         loaders = {file.stem: partial(_named_after_file, file, options) for file in files if name in (None, file.stem)}
         if not loaders:

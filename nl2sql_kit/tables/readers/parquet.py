@@ -1,5 +1,6 @@
 """Parquet files, and folders of their parts."""
 
+import re
 from ast import literal_eval
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,19 @@ from nl2sql_kit.tables.readers.raw import from_arrow
 
 ENDINGS = (".parquet", ".pq")
 
+_PART = re.compile(r"=|^(?:part|data)?[-._]?\d|^[0-9a-f]{16}|-\d+-of-\d+")
+
 
 def parts_of(folder: Path) -> list[Path]:
     """Without what writers keep beside the data, such as _delta_log."""
     parts = (path for path in folder.rglob("*") if path.suffix.lower() in ENDINGS and path.is_file())
     return sorted(path for path in parts if not any(name[0] in "._" for name in path.relative_to(folder).parts))
+
+
+def is_in_parts(folder: Path) -> bool:
+    """Whether the folder is one table, as its names show, and not a table for each file."""
+    names = [str(part.relative_to(folder)) for part in parts_of(folder)]
+    return bool(names) and (folder.suffix.lower() in ENDINGS or all(map(_PART.search, names)))
 
 
 def read_parquet(path: Path) -> Layout:

@@ -16,9 +16,7 @@ from numpy.typing import NDArray
 from nl2sql_kit.tables.arrays import TEXT, Array, as_mask
 from nl2sql_kit.tables.column import Cell
 from nl2sql_kit.tables.readers.number_cells import NumberCells
-from nl2sql_kit.text.numbers import tidy
-
-_EXACT = 2**53  # from here on, a float cannot hold every whole number
+from nl2sql_kit.text.numbers import EXACT, tidy
 
 
 class Percentage(float):
@@ -100,7 +98,7 @@ def from_arrow(array: Array) -> RawColumn:
         array = array.cast(TEXT).cast(pa.float64())  # 19.99, not 19.989999771118164
     if pa.types.is_integer(kind) or pa.types.is_float32(kind) or pa.types.is_float64(kind):
         numbers = np.asarray(array.to_numpy(zero_copy_only=False), dtype=np.float64)
-        if not (np.abs(numbers) >= (_EXACT if pa.types.is_integer(kind) else math.inf)).any():
+        if not (np.abs(numbers) >= (EXACT if pa.types.is_integer(kind) else math.inf)).any():
             return RawColumn(pa.nulls(len(array), TEXT), numbers)
     return from_values(array.to_pylist())
 
@@ -122,7 +120,7 @@ def as_cell(value: Any) -> Cell:
     if isinstance(value, float):
         return tidy(value) if math.isfinite(value) else str(value)
     if isinstance(value, int | np.integer | Decimal) and not isinstance(value, bool):
-        if -_EXACT < value < _EXACT:
+        if -EXACT < value < EXACT:
             return tidy(float(value))
         return f"{value:f}" if isinstance(value, Decimal) else str(value)
     if isinstance(value, np.floating):
