@@ -87,7 +87,7 @@ class Grounder:
             notes.append(f'"{written}" was read as {value:,.10g}, in the unit of "{cells.name}".')
         elif quantity.unit and conversion(quantity.unit, cells.name) is None:
             notes.append(f'"{cells.name}" states no unit, so {written} was compared with its numbers as they are.')
-        if operator == Operator.EQUAL and value not in cells.numbers:
+        if operator == Operator.EQUAL and not cells.holds_number(value):
             notes.append(f'{written} is not in the column "{cells.name}".')
         return Grounded(value, " ".join(notes))
 

@@ -16,6 +16,7 @@ from nl2sql_kit.sql.loading import LARGE_TABLE, columns_named_in, copy_cells
 from nl2sql_kit.sql.query import Aggregate, Condition, DatePart, Query, Statistic, Term
 from nl2sql_kit.sql.writing import part_of, write_sql
 from nl2sql_kit.system.files import atomic
+from nl2sql_kit.system.memory import collection_paused
 from nl2sql_kit.tables.column import Cell
 from nl2sql_kit.tables.database import sql_name
 from nl2sql_kit.tables.table import Table, cached_per_table
@@ -39,19 +40,15 @@ class Engine:
     def sql(self, query: Query) -> str:
         return write_sql(query, self.name, self.columns)
 
+    @collection_paused()
     def result(self, query: Query) -> list[tuple[Cell, ...]]:
         """The result's rows. Text, dates and times keep the cells' spelling."""
         sql = self.sql(query)
         with self._reporting_failure():
             rows, exact = self._run(sql, query)
         spellings = [self._spellings(term, query) for term in self.shown_terms(query)]
-        return [
-            tuple(
-                tidy(exact.get(cell, cell)) if isinstance(cell, float) else spelled.get(cell, cell)
-                for cell, spelled in pairs
-            )
-            for pairs in (zip(row, spellings, strict=True) for row in rows)
-        ]
+        columns = zip(zip(*rows, strict=True), spellings, strict=False)  # no rows make no columns
+        return list(zip(*(_shown(cells, exact, spelled) for cells, spelled in columns), strict=True))
 
     def _run(self, sql: str, query: Query) -> tuple[list[Any], dict[float, float]]:
         if len(self.table.rows) < LARGE_TABLE:
@@ -157,6 +154,10 @@ class ViewEngine(Engine):
         if any(condition.column == ROWS for condition in renumbered.conditions):
             raise QueryError("a condition tests a column, not whole rows.")
         return renumbered
+
+
+def _shown(cells: Iterable[Cell], exact: dict[float, float], spellings: dict[Cell, Cell]) -> list[Cell]:
+    return [tidy(exact.get(cell, cell)) if isinstance(cell, float) else spellings.get(cell, cell) for cell in cells]
 
 
 def save_tables(tables: Iterable[Table], path: Path) -> None:

@@ -25,6 +25,14 @@ def matching(texts: Array, pattern: str) -> NDArray[np.bool_]:
     return as_mask(pc.match_substring_regex(texts, pattern))
 
 
+def containing(texts: Array, pattern: str) -> NDArray[np.bool_]:
+    """As `matching`, for a pattern with no anchors. It is quicker where no text holds it."""
+    data, starts = bytes_of(texts)
+    if matching(from_bytes(data, starts[[0, -1]]), pattern)[0]:
+        return matching(texts, pattern)
+    return np.zeros(len(texts), dtype=bool)
+
+
 def values_of(array: Array) -> Iterator[Any]:
     """As Python objects, of which few exist at once."""
     batches = (array.slice(start, _BATCH) for start in range(0, len(array), _BATCH))

@@ -1,6 +1,6 @@
 """A column of a table that was read from a file. It gives what `Column` gives, with Arrow doing the work."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import cast
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nl2sql_kit.tables.arrays import Array, Positions, as_mask, changed_where, matching, values_of
-from nl2sql_kit.tables.arrow_rows import ArrowRows, cells_of
+from nl2sql_kit.tables.arrow_rows import ArrowCells, ArrowRows, cells_of
 from nl2sql_kit.tables.column import Cell, Column
 from nl2sql_kit.tables.date_cells import DateReading, read_months
 from nl2sql_kit.tables.markers import is_marker
@@ -20,7 +20,7 @@ from nl2sql_kit.text.spans import fold
 
 _ISO = r"^[1-9]\d{3}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)?)?$"
 _TO_SECONDS = len("YYYY-MM-DD HH:MM:SS")
-_FIRST_CELLS = 20
+_FIRST_CELLS, _MOST_CELLS_LISTED = 20, 10_000
 
 
 class ArrowColumn(Column):
@@ -39,8 +39,9 @@ class ArrowColumn(Column):
         return self.array.dictionary_encode(null_encoding="encode")
 
     @cached_property
-    def distinct(self) -> list[Cell]:
-        return cells_of(self.distinct_array)
+    def distinct(self) -> Sequence[Cell]:
+        array = self.distinct_array
+        return ArrowCells(array) if len(array) > _MOST_CELLS_LISTED else cells_of(array)
 
     @cached_property
     def codes(self) -> NDArray[np.int32]:

@@ -43,6 +43,26 @@ class ArrowRows(Sequence[Sequence[Cell]]):
         return repr(list(self))
 
 
+class ArrowCells(Sequence[Cell]):
+    """Acts as `cells_of(array)`. Its length and a few of its cells, all that most callers want, cost nothing."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, position: Any) -> Any:
+        chosen = range(len(self))[position]
+        return self[chosen : chosen + 1][0] if isinstance(chosen, int) else cells_of(self._array[position])
+
+    def __iter__(self) -> Iterator[Cell]:
+        return iter(cells_of(self._array))
+
+    def __reversed__(self) -> Iterator[Cell]:
+        return reversed(cells_of(self._array))
+
+
 def cells_of(array: Array) -> list[Cell]:
     """With 12.0 as 12."""
     if not pa.types.is_floating(array.type):

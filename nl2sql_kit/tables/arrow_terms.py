@@ -7,7 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nl2sql_kit.tables.arrays import TEXT, Array, Positions, as_mask, bytes_of, changed_where, from_bytes, matching
+from nl2sql_kit.tables.arrays import (
+    TEXT,
+    Array,
+    Positions,
+    as_mask,
+    bytes_of,
+    changed_where,
+    containing,
+    from_bytes,
+    matching,
+)
 from nl2sql_kit.tables.arrow_column import ArrowColumn
 from nl2sql_kit.tables.cell_terms import LONGEST_CELL, SHORTEST_TYPO, key_of
 from nl2sql_kit.text.numbers import NUMBER_WORDS
@@ -68,5 +78,5 @@ def _keys_of(cells: Array) -> Array:
     flat = words.flatten()
     terms = changed_where(flat, matching(flat, _MAY_CHANGE), term_of.__wrapped__, flat)
     keys = pc.binary_join(pa.ListArray.from_arrays(words.offsets, terms), pa.scalar(" ", TEXT))
-    is_odd = matching(cells, _NOT_SIMPLE) | as_mask(pc.greater(pc.binary_length(cells), LONGEST_CELL))
+    is_odd = containing(cells, _NOT_SIMPLE) | as_mask(pc.greater(pc.binary_length(cells), LONGEST_CELL))
     return changed_where(cells, is_odd, key_of, keys)

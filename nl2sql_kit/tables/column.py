@@ -48,7 +48,7 @@ class Column:
         return len(self._rows)
 
     @cached_property
-    def distinct(self) -> list[Cell]:
+    def distinct(self) -> Sequence[Cell]:
         index = self._index
         return list(dict.fromkeys([row[index] for row in self._rows]))
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nl2sql_kit import read_table
-from nl2sql_kit.tables import cell_index
+from nl2sql_kit.tables import arrow_column, cell_index
 from nl2sql_kit.tables.arrow_terms import ArrowTerms
 from nl2sql_kit.tables.cell_index import TableIndex
 from nl2sql_kit.tables.cell_terms import DictionaryTerms, anchors, key_of
@@ -55,6 +55,15 @@ def test_rows_act_as_a_list():
     assert Random(0).choice(table.rows) in rows
     with pytest.raises(IndexError):
         table.rows[3]
+
+
+def test_many_distinct_cells_act_as_a_list(monkeypatch):
+    monkeypatch.setattr(arrow_column, "_MOST_CELLS_LISTED", 1)
+    cells = both({"a": [1, 2.5, None, 1]})[0].columns[0].distinct
+    assert (
+        repr((len(cells), cells[0], cells[-1], cells[:2], list(reversed(cells))))
+        == "(3, 1, None, [1, 2.5], [None, 2.5, 1])"
+    )
 
 
 @given(st.lists(st.tuples(TEXTS, TEXTS)))

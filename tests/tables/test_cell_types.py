@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nl2sql_kit import Engine, Table, UserError, read_table
+from nl2sql_kit import Engine, Operator, Table, UserError, read_table
+from nl2sql_kit.grounding.values import Grounder
+from nl2sql_kit.text import Span
 from nl2sql_kit.text.numbers import parse_number
 from support import query
 
@@ -79,6 +81,7 @@ def test_a_value_follows_the_files_decimal_mark(read):
     table = read("Ort;Zahl\nUlm;2,5\nBonn;1.200,5\n")
     for each in (table, Table.from_json(table.to_json() | {"rows": list(map(list, table.rows))}, "")):
         assert Engine(each).execute(query(0, 0, [[1, 1, "1.000"]])) == ["Bonn"]
+        assert Grounder("over 1.000", each).ground(1, Operator.GREATER, Span(5, 10)).value == 1000
 
 
 @pytest.mark.parametrize(

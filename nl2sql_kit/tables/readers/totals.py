@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.tables.arrays import bytes_of, from_bytes, matching
+from nl2sql_kit.tables.arrays import bytes_of, containing, matching
 from nl2sql_kit.tables.readers.cell_types import is_mostly_numbers
 from nl2sql_kit.tables.readers.grid import Row, Rows
 from nl2sql_kit.tables.readers.notes import rows_were
@@ -78,9 +78,8 @@ def _labelled(columns: Sequence[RawColumn]) -> tuple[Mask, Mask, Mask]:
     """The rows that are plainly called totals, those that may be, and those called averages."""
     plain, maybe, averages = (np.zeros(len(columns[0]), bool) for _ in range(3))
     for column in columns:
-        data, starts = bytes_of(column.texts)
-        if len(data) and data.max() >= ord("A") and matching(from_bytes(data, starts[[0, -1]]), _ANY_LABEL)[0]:
-            rows = np.flatnonzero(matching(column.texts, _ANY_LABEL))
+        has_letters = bytes_of(column.texts)[0].max(initial=0) >= ord("A")
+        if has_letters and len(rows := np.flatnonzero(containing(column.texts, _ANY_LABEL))):
             for found, label in ((plain, _PLAINLY_TOTAL), (maybe, _MAYBE_TOTAL), (averages, _PLAINLY_AVERAGE)):
                 found[rows] |= matching(column.texts.take(rows), label)
     return plain, maybe | plain, averages
