@@ -59,7 +59,7 @@ def _insert(database: sqlite3.Connection, name: str, values: list[Any], width: i
 
 
 def _misread(database: sqlite3.Connection, numbers: list[float]) -> dict[float, float]:
-    found = {}
+    found: dict[float, float] = {}
     for start in range(0, len(numbers), _VALUES_AT_ONCE):
         some = numbers[start : start + _VALUES_AT_ONCE]
         casts = ", ".join(["CAST(? AS REAL)"] * len(some))

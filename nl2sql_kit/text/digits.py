@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 DecimalMark = Literal["point", "comma"]
 DECIMAL_MARKS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
-FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 # Arrow runs these two patterns as well, so they keep to what RE2 knows.
 GROUPING = "'’ \u00a0\u202f"
@@ -17,13 +17,13 @@ _FIGURE = re.compile(
     rf"(?:\s*+(?P<after>{UNIT})(?!\w))?(?P<close>\)|-$)?"
 )
 # A float would damage these: a leading zero, over 15 digits, or a part number such as 12E3.
-_CODE = re.compile(r"0[0-9].*|[0-9]{16,}|[0-9]+E[0-9]+")
+_CODE = re.compile(rf"0[0-9].*|[0-9]{{16,}}|(?:[0-9]{{1,3}}[.,{GROUPING}]){{5,}}[0-9]{{3}}|[0-9]+E[0-9]+")
 _LONGEST = 100  # characters
 
 
 def _spelling(group: str, decimal: str) -> re.Pattern[str]:
     separator = f"[{group}{GROUPING}]"
-    grouped = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{2,3}}){{0,3}}{separator}[0-9]{{3}}"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{2,3}})*{separator}[0-9]{{3}}"
     return re.compile(rf"(?:[0-9]*|{grouped})(?:[{decimal}][0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
@@ -57,9 +57,16 @@ def separators(mark: DecimalMark) -> str:
     return GROUPING + ("," if mark == "point" else ".")
 
 
+def with_ascii_digits(text: str) -> str:
+    """With full-width characters, and the digits of every script, as ASCII's."""
+    if text.isascii():
+        return text
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text.translate(_FULL_WIDTH))
+
+
 def leading_figure(text: str) -> Figure | None:
     """The figure that the text starts with: "-3", "$1,200.50", "(4.00)", "1 200,5 €", "1e5"."""
-    parts = _FIGURE.match(text[:_LONGEST].translate(FULL_WIDTH))
+    parts = _FIGURE.match(with_ascii_digits(text[:_LONGEST]))
     if not parts:
         return None
     opens, closes = "(" in (parts["open"], parts["late_sign"]), parts["close"] == ")"

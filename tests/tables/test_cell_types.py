@@ -23,6 +23,7 @@ def cells_of(table):
         ([" $ -   ", " $ 2.50 ", " $ (4.00)"], [0, 2.5, -4]),
         (["1e5", "2.5", "-1.5E-3"], [100_000, 2.5, -0.0015]),
         (["1,20,000", "(3)", "7-"], [120_000, -3, -7]),
+        (["៤០", "１２"], [40, 12]),
         (["kr. 12,50", "kr.3,25"], [12.5, 3.25]),
         (["1’200.5", ".5", "+3"], [1200.5, 0.5, 3]),
     ],
@@ -38,7 +39,17 @@ def test_marked_cells_are_empty_and_counted(read, marker):
     assert table.notes == [f'The column "v" has 2 cells marked "{marker}", read as empty.']
 
 
-@pytest.mark.parametrize("cells", [["007", "8"], ["12E3", "5"], ["1e999", "5"], ["+44 20 7946 0000", "5"], ["(3", "5"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["007", "8"],
+        ["12E3", "5"],
+        ["1 234 567 890 123 456", "5"],
+        ["1e999", "5"],
+        ["+44 20 7946 0000", "5"],
+        ["(3", "5"],
+    ],
+)
 def test_codes_stay_text(read, cells):
     assert cells_of(read(column_file(*cells))) == cells
 

@@ -62,6 +62,8 @@ def test_a_total_that_does_not_add_up_is_asked_about(read):
         ("# exported, by tool, v2\nName,Score,City\nAda,1,Leeds\nBo,2,Rome\n", "Name|Score|City", 2),
         ("# of goals,Name\n1,Ada\n2,Bo\n", "# of goals|Name", 2),
         ("Name\nVale, Ada\nLind, Bo\n", "Name", 2),
+        ("Name\nAda\x1fVale\nBo; Lind\nCy\n", "Name", 3),
+        ("Name,a\r\r\nA,1\r\r\nB,2\r\r\nC,absent\r\r\nD,3\r\r\n", "Name|a", 4),
         ("Amount\n1,200\n2,500\n", "Amount", 2),
         ("Name,Mass,Length\n,kg,cm\nAda,,20\nBo,2,\nCy,4,70\n", "Name|Mass|Length", 3),
         ("Back,Data 1\nKey,RNG\nDate,Price\n2024-01-15,3\n2024-02-15,2\n2024-03-15,1\n", "Date|Price", 3),
@@ -93,6 +95,9 @@ def test_two_tables_are_asked_about(read):
         read(content)
     assert read(content, cell_range="1:3").rows == [("A", 10), ("B", 20)]
     assert read(content, cell_range="B5:B").rows == [(800,)]
+    with pytest.raises(UserError, match="as one with --range 1:5"):
+        read(SALES + "\nC,unknown\n")
+    assert len(read(SALES + "\nC,unknown\n", cell_range="1:5").rows) == 3
 
 
 def test_a_file_with_no_header(read):

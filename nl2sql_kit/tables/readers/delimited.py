@@ -77,8 +77,10 @@ def _read_within_limits(path: Path, encoding: str) -> tuple[bytearray, str, int]
 
 def _split(data: bytes | bytearray, delimiter: str, width: int, on_odd_row: Callable[[Any], str] | None = None) -> Any:
     names = [str(at) for at in range(width)]
+    if delimiter == NO_DELIMITER:  # Arrow needs one, so it gets a control character that the text lacks
+        delimiter = next((chr(code) for code in range(1, 9) if code not in data), chr(127))
     parsing = pyarrow.csv.ParseOptions(
-        delimiter="\x1f" if delimiter == NO_DELIMITER else delimiter,
+        delimiter=delimiter,
         newlines_in_values=True,
         ignore_empty_lines=False,
         invalid_row_handler=on_odd_row,

@@ -1,6 +1,7 @@
 """How a text table separates and quotes its cells."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -25,6 +26,9 @@ def find_delimiter(start: str) -> str:
     used = [delimiter for delimiter in _DELIMITERS if any(delimiter in line for line in lines)]
     if len(used) == 1 and used[0] in lines[0] and '"' not in lines[0]:
         return used[0]
+    is_split = [any(delimiter in line for delimiter in used) for line in lines]
+    if not is_split[0] and len(lines) > 2 and not any(map(all, pairwise(is_split))):
+        return NO_DELIMITER  # no two lines in a row have one
     if not used or (used == [","] and "," not in lines[0] and _is_one_column(lines[1:])):
         return NO_DELIMITER
 

@@ -16,8 +16,8 @@ from nl2sql_kit.tables.readers.options import ReadOptions
 from nl2sql_kit.tables.readers.raw import RawColumn
 from nl2sql_kit.tables.readers.totals import find_totals, has_total_label
 
-_FOOTNOTE = re.compile(r"(?:sources?|notes?|footnotes?|quelle) ?:|[*†©]+ ?\w|# |[(\[]\w[)\]] |```", re.IGNORECASE)
-_GAPS_EXAMINED = 200
+_FOOTNOTE = re.compile(r"(?:sources?|notes?|footnotes?|quelle)(?: ?:|$)|[*†©]+ ?\w|# |[(\[]\w[)\]] |```", re.IGNORECASE)
+_GAPS_EXAMINED, _ROWS_THAT_SHOW_SPACING = 200, 3
 
 
 class Layout(NamedTuple):
@@ -85,6 +85,8 @@ def _without_repeats(grid: Grid, rows: Rows, header: list[int], notes: list[str]
 def _end_of_data(grid: Grid, rows: Rows, header: Header) -> int:
     """How many of the rows are data. What follows an empty row may be footnotes, or another table."""
     gaps: list[int] = (np.flatnonzero(np.diff(np.cumsum(grid.counts == 0)[rows])) + 1).tolist()
+    if 2 * len(gaps) > len(rows) > _ROWS_THAT_SHOW_SPACING:  # a file with an empty line after each row
+        gaps = []
     wide = np.flatnonzero(grid.counts[rows] > 1)
     first = [grid.row(at) for at in rows[: min(gaps[0], ROWS_EXAMINED)] if grid.counts[at] > 1] if gaps else []
     columns = figure_columns([row for row in first if not has_total_label(row)])
@@ -92,12 +94,15 @@ def _end_of_data(grid: Grid, rows: Rows, header: Header) -> int:
         positions = rows[wide[wide.searchsorted(gap) :][:3]]
         if len(positions) and _is_heading(heading := grid.row(positions[0]), columns):
             has_figures = any("figure" in map(content_of, grid.row(at)[1:]) for at in positions[1:])
-            if not has_figures and len(rows) - gap < ROWS_EXAMINED:
+            label = str(filled(grid.row(rows[gap]))[0])
+            is_note = label.endswith(":") or _FOOTNOTE.match(label)
+            if is_note and not has_figures and len(rows) - gap < ROWS_EXAMINED:
                 return gap
             start, top = positions[0] + 1, (header.rows or rows)[0] + 1
             raise UserError(
                 f"{grid.place}, row {start}: another table seems to start here, with {quoted(filled(heading)[0])}. "
-                f"Choose one, with --range {top}:{rows[gap - 1] + 1} or --range {start}:"
+                f"Choose one, with --range {top}:{rows[gap - 1] + 1} or --range {start}:, "
+                f"or read them as one with --range {top}:{rows[-1] + 1}."
             )
     # Rows of one cell at the end are footnotes if they are set off, or start like one.
     end = int(wide[-1]) + 1 if len(wide) else 1

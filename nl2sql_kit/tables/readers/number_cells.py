@@ -17,12 +17,12 @@ from nl2sql_kit.tables.markers import is_marker
 from nl2sql_kit.text.digits import (
     DECIMAL_MARKS,
     DIGITS,
-    FULL_WIDTH,
     UNIT,
     DecimalMark,
     Figure,
     leading_figure,
     separators,
+    with_ascii_digits,
 )
 
 _PHONE_NUMBER = re.compile(r"\+[0-9 ]{9,}")
@@ -45,9 +45,7 @@ class NumberCells:
     def __init__(self, texts: Array) -> None:
         self._texts = texts
         if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-            self._texts = changed_where(
-                texts, matching(texts, "[！-～]"), lambda text: text.translate(FULL_WIDTH), texts
-            )
+            self._texts = changed_where(texts, matching(texts, r"[！-～]|[^\P{Nd}0-9]"), with_ascii_digits, texts)
         encoded = _shapes(self._texts).dictionary_encode()
         self._codes = encoded.indices.to_numpy()
         self._shapes: list[str] = encoded.dictionary.to_pylist()  # "" for an empty cell

@@ -13,7 +13,14 @@ from nl2sql_kit.tables.readers.options import cell_position
 Position = tuple[int, int]  # a row and a column, counted from 0
 
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
-_PIECE = 1 << 16  # bytes
+_PIECE, _OVERLAP = 1 << 16, 32  # bytes
+# A formula; a cell beyond column Z or row 999,999, which could put the sheet over a limit; or unusual XML.
+_NOT_PLAIN = [
+    re.compile(rb"<f[ >/]"),
+    re.compile(rb'r="[A-Z](?:[A-Z]|\d{7})'),
+    re.compile(rb":c "),
+    re.compile(rb"r='"),
+]
 
 
 @dataclass
@@ -43,6 +50,18 @@ class OpenXmlWorkbook:
 
     def is_blank(self, name: str) -> bool:
         return not any(facts.height for facts in self.scan(name))
+
+    def is_plain(self, name: str) -> bool:
+        """Whether a scan, which takes longer than reading the cells, would find nothing that matters."""
+        if self._formats:
+            return False
+        with self._archive.open(self._parts[name]) as sheet:
+            text = b""
+            while piece := sheet.read(_PIECE):
+                text = text[-_OVERLAP:] + piece
+                if any(pattern.search(text) for pattern in _NOT_PLAIN):
+                    return False
+        return True
 
     def uncalculated(self, facts: SheetFacts) -> list[Position]:
         """The formulas with no stored value. Some programs store 0 for each, and ask for them to be calculated."""

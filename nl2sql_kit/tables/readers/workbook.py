@@ -74,7 +74,7 @@ def _shown(cell: Any) -> Any:
 def _checked_facts(path: Path, name: str, place: str, area: Area) -> SheetFacts:
     with ZipFile(path) as archive:
         book, facts = OpenXmlWorkbook(archive), SheetFacts()
-        for facts in book.scan(name):
+        for facts in () if book.is_plain(name) else book.scan(name):
             check_size(f"{place},", rows=facts.height - 1, columns=facts.width)
     for row, column in book.uncalculated(facts):
         if area.holds(row, column):
