@@ -36,7 +36,7 @@ def _unused(query: Query, grounder: Grounder) -> Iterator[Span]:
     used = {fold(str(condition.value)) for condition in query.conditions}
     for match in find_matches(question, grounder.table):
         is_telling = grounder.columns[match.column].kind == "text" and not STOP_TERMS.issuperset(terms(match.cell))
-        if match.closeness == Closeness.EXACT and is_telling and len(match.cell) > 2 and fold(match.cell) not in used:
+        if match.closeness == Closeness.EXACT and is_telling and len(match.cell) > 1 and fold(match.cell) not in used:
             yield match.span
     if not query.having:  # whose threshold may be in another unit
         for quantity in grounder.quantities:

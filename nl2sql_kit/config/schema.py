@@ -45,6 +45,7 @@ class Augment(Section):
     distractor_columns: Share = 0
     lower_case: Share = 0
     more_operators: Share = 0
+    opposite: Share = 0
     column_missing: Share = 0
     table_unnamed: Share = 0
     question_misspelled: Share = 0

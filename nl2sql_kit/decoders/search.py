@@ -13,6 +13,7 @@ from nl2sql_kit.decoders.completion import Draft, completed
 from nl2sql_kit.decoders.options import Option, as_bits, best_options
 from nl2sql_kit.decoders.scorer import IMPOSSIBLE, MARGIN, Scorer
 from nl2sql_kit.decoders.sourced_options import best_sourced_options
+from nl2sql_kit.grounding.flags import is_no, is_yes
 from nl2sql_kit.heads.base import of_columns
 from nl2sql_kit.sql.engine import Engine
 from nl2sql_kit.sql.equality import identity
@@ -148,6 +149,9 @@ def _pair_gain(first: Option, second: Option, has_or: bool) -> float:
     if first.condition.column != second.condition.column:
         return 0.0
     operators = {first.condition.operator, second.condition.operator}
+    values = (first.condition.value, second.condition.value)
+    if has_or and any(map(is_yes, values)) and any(map(is_no, values)) and not (first.span.end or second.span.end):
+        return -np.inf  # "yes or no" is no condition
     if has_or and len(operators) == 1 and operators.isdisjoint(ORDERINGS):
         return _LISTED_VALUE_BONUS if first.span.end and second.span.end else _SHARED_COLUMN_BONUS
     is_range = not operators.isdisjoint(LOWER_BOUNDS) and not operators.isdisjoint(UPPER_BOUNDS)

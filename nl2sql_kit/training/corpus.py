@@ -8,7 +8,7 @@ from random import Random
 
 from nl2sql_kit import registry
 from nl2sql_kit.config.schema import Augment, Config
-from nl2sql_kit.data import perturbations, rephrasing
+from nl2sql_kit.data import opposites, perturbations, rephrasing
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.questions import example_record
 from nl2sql_kit.errors import UserError
@@ -30,6 +30,7 @@ _PERTURBATIONS: dict[str, perturbations.Perturbation] = {
 }
 # These draw their own random numbers, so that using one does not change what the others do.
 LATER_PERTURBATIONS: dict[str, perturbations.Perturbation] = {
+    "opposite": opposites.opposite,
     "column_missing": perturbations.column_missing,
     "table_unnamed": perturbations.table_unnamed,
     "question_misspelled": perturbations.question_misspelled,

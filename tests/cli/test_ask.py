@@ -38,9 +38,9 @@ def test_a_run_may_come_first_and_a_question_needs_its_quotes(cli, sample_run, p
 
 
 def test_figures_are_rounded_for_the_eye_and_exact_in_json(cli, players_csv):
-    arguments = ["execute", players_csv, 'SELECT sum(Points) / 7, -100.179786 FROM "my-players"']
-    assert cli(*arguments).ok().out.split()[-2:] == ["5.14", "-100.179786"]
-    assert cli(*arguments, "--json").json["answer"] == [[36 / 7, -100.179786]]
+    arguments = ["execute", players_csv, 'SELECT sum(Points) / 7, -100.015625 FROM "my-players"']
+    assert cli(*arguments).ok().out.split()[-2:] == ["5.14", "-100.015625"]
+    assert cli(*arguments, "--json").json["answer"] == [[36 / 7, -100.015625]]
 
 
 def test_an_answer_is_saved_as_text_and_nothing_is_overwritten(cli, tmp_path):

@@ -38,7 +38,7 @@ class SpiderReader(Reader):
         return examples + refused
 
     def _refused(self, examples: list[Example]) -> Iterator[Example]:
-        """A share of the questions once more, each on a table that cannot answer it."""
+        """A share of the questions once more, to be declined: on a table that cannot answer, or as too intricate."""
         random = Random(0)
         for example in examples:
             if random.random() >= self.refusals or example.database is None or example.statement is None:
@@ -49,3 +49,5 @@ class SpiderReader(Reader):
                 yield replace(declined, table=example.database.tables[random.choice(others)])
             elif not example.statement.is_on_one_table:
                 yield declined
+            elif example.query is None:
+                yield replace(declined, query=Query(ROWS, declined=Refusal.BEYOND))
