@@ -9,8 +9,9 @@ from nl2sql_kit.tables.table import Table
 
 
 def answer_to_text(text: str, database: Database) -> Answer:
-    columns, rows = sandbox_for(database).run(text)
-    return Answer(text, flattened(rows), text, confidence=1.0, columns=columns)
+    sandbox = sandbox_for(database)
+    columns, rows = sandbox.run(text)
+    return Answer(text, flattened(rows), text, confidence=1.0, columns=columns, table_notes=list(sandbox.notes))
 
 
 def answer_to_query(query: Query, table: Table) -> Answer:

@@ -106,8 +106,10 @@ def execute(
         table = reader.one(file)
         database, answer = Database.of(table), answer_to_query(parsed, table)
     else:
-        database = reader.database(file)
+        database = reader.unread_database(file)
         answer = answer_to_text(query, database)
+        for note in answer.table_notes:
+            say(note, "dim")
     _save_database(database, save_db)
     if as_json:
         show_json(

@@ -77,13 +77,19 @@ class TableReader:
             tables = read_tables(path, **self._options)
         return {table.id: table for table in self._told(tables.values())}
 
-    def database(self, path: Path, *, whole: bool = False) -> Database:
-        """A file's tables. With `whole`, all of them, whichever --table names."""
+    def unread_database(self, path: Path) -> Database:
+        """The tables of a folder or a SQLite file are read only if they are needed."""
         with waiting(f"Reading {path.name}"):
-            database = open_database(path, **(self._options | {"name": None} if whole else self._options))
-        if isinstance(database.tables, dict):  # the others are read only when they are needed
-            self._told(database.tables.values())
+            return open_database(path, **self._options)
+
+    def database(self, path: Path) -> Database:
+        database = self.unread_database(path)
+        self._told(database.tables.values())
         return database
+
+    def for_another_file(self) -> "TableReader":
+        """Without the options that name a part of one file."""
+        return TableReader(**{key: self._options[key] for key in ("dates", "decimal", "encoding")})
 
     def examples(self, questions: Path, tables: Path, *, labelled: bool) -> list[Example]:
         examples = read_questions(questions, TableSource(tables, **self._options), labelled=labelled)

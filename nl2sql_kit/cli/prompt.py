@@ -110,7 +110,7 @@ class Prompt:
         if own := self._database.find(name):
             self._asked = Database.of(self._database.tables[own])
         else:
-            self._database = self._asked = self._reader.database(Path(name), whole=True)
+            self._database = self._asked = self._reader.for_another_file().database(Path(name))
         self._last = None
         self._introduce()
 

@@ -8,6 +8,7 @@ from nl2sql_kit.errors import QueryError
 from nl2sql_kit.grounding import Grounder
 from nl2sql_kit.sql.query import Condition
 from nl2sql_kit.tables.cell_index import find_matches
+from nl2sql_kit.tables.mentions import whole_mentions, word_mentions
 from nl2sql_kit.text.numbers import Value, parse_number
 from nl2sql_kit.text.spans import Span, fold, word_spans, words
 
@@ -22,7 +23,7 @@ def align(example: Example) -> list[Span | None]:
     A value that occurs twice takes the place nearest to its column's name, and no two values share a place.
     """
     question = _Question(example.question)
-    return _assigned([question.occurrences(each, example) for each in example.gold.conditions], question, example)
+    return _assigned([question.occurrences(each, example) for each in example.gold.conditions], example)
 
 
 def align_grounded(example: Example) -> list[Span | None]:
@@ -37,7 +38,7 @@ def align_grounded(example: Example) -> list[Span | None]:
             span for span in _value_spans(condition.column, grounder) if _gives(span, condition, grounder)
         ] or spelled
 
-    return _assigned(list(map(places, example.gold.conditions)), question, example)
+    return _assigned(list(map(places, example.gold.conditions)), example)
 
 
 def _value_spans(column: int, grounder: Grounder) -> list[Span]:
@@ -63,11 +64,11 @@ def _gives(span: Span, condition: Condition, grounder: Grounder) -> bool:
     return fold(str(value)) == fold(str(condition.value))
 
 
-def _assigned(options: list[list[Span]], question: "_Question", example: Example) -> list[Span | None]:
+def _assigned(options: list[list[Span]], example: Example) -> list[Span | None]:
     options = [places[:_OCCURRENCES_TRIED] for places in options]
     if all(len(places) <= 1 for places in options):
         return [places[0] if places else None for places in options]
-    names = [question.mentions(example.table.header[column]) for column, _, _ in example.gold.conditions]
+    names = [_mentions(column, example) for column, _, _ in example.gold.conditions]
 
     def cost(places: tuple[Span | None, ...]) -> tuple[int, int]:
         clashes = sum(first.overlaps(second) for first, second in combinations(filter(None, places), 2))
@@ -76,6 +77,14 @@ def _assigned(options: list[list[Span]], question: "_Question", example: Example
     choices: list[list[Span | None]] = [[*places] or [None] for places in options]
     best = min(islice(product(*choices), _ASSIGNMENTS_TRIED), key=cost)
     return list(best)
+
+
+def _mentions(column: int, example: Example) -> list[Span]:
+    """Where the question spells out the column's header, or failing that, words of it."""
+    for find in (whole_mentions, word_mentions):
+        if spans := [each.span for each in find(example.question, example.table) if each.column == column]:
+            return spans
+    return []
 
 
 def _distance(place: Span, mentions: list[Span]) -> int:
@@ -98,9 +107,6 @@ class _Question:
             for index, word in enumerate(self.words)
             if wanted and word == wanted[0] and self.words[index : index + len(wanted)] == wanted
         ]
-
-    def mentions(self, header: str) -> list[Span]:
-        return self.find(header) or [span for word in words(header) if len(word) > 2 for span in self.find(word)]
 
     def occurrences(self, condition: Condition, example: Example) -> list[Span]:
         if not isinstance(condition.value, Value):

@@ -43,6 +43,7 @@ class Sandbox:
         # A view reads other tables, and SQLite does not tell it apart from a WITH clause of the same name.
         has_view = any(stored.get(name) == "view" for name in given)
         self._withheld = set() if has_view else stored.keys() - given
+        self.notes: list[str] = []  # from the reading of the tables that were copied in
         self._partly_loaded: list[str] = []
         self._exact: dict[float, float] = {}
 
@@ -72,6 +73,7 @@ class Sandbox:
             listing = self._database.listing()
             raise QueryError(f'there is no table "{name}".{closest_match(name, self._database.tables)}\n  {listing}')
         table = self._database.tables[key]
+        self.notes += [note for note in table.notes if note not in self.notes]
         is_large = len(table.rows) >= LARGE_TABLE
         self._exact |= engine_for(table).copy_into(self._connection, name, only_for=text if is_large else None)
         if is_large:

@@ -25,7 +25,9 @@ def test_it_trains_predicts_and_has_a_column_in_the_report(tiny_bert, players_cs
     base, variant = json.loads((tmp_path / "study" / "report.json").read_text())["variants"]
     assert base["slots"]["answer_size"] == 0 and variant["slots"]["answer_size"] > 0.33
 
-    (folder,) = (each.parent for each in tmp_path.glob("study/runs/*/config.json") if '"answer_size"' in each.read_text())
+    (folder,) = (
+        each.parent for each in tmp_path.glob("study/runs/*/config.json") if '"answer_size"' in each.read_text()
+    )
     (tmp_path / "q.txt").write_text("Who plays for Blue Owls?")
     predict = [*COMMAND, "predict", folder, tmp_path / "q.txt", "--tables", players_csv, "--out", tmp_path / "p.jsonl"]
     assert "--plugin" in run(*predict).stderr

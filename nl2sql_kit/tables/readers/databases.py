@@ -9,19 +9,24 @@ from nl2sql_kit.errors import UserError, closest_match
 from nl2sql_kit.tables.database import Database, LazyTables
 from nl2sql_kit.tables.readers.parquet import is_in_parts
 from nl2sql_kit.tables.readers.sources import SQLITE_ENDINGS, read_table, read_tables, table_names
+from nl2sql_kit.tables.table import Table
 
 _ONE_TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def open_database(path: Path, name: str | None = None, **options: Any) -> Database:
     """A file's tables, or a folder's files, each named after its stem. With `name`, that table alone."""
+    database = _opened(path, name, options)
+    if not database.tables:
+        called = f' called "{name}"' if name else ""
+        raise UserError(f"{path} holds no table{called}. Give a table's file, or a folder of them.")
+    return database
+
+
+def _opened(path: Path, name: str | None, options: dict[str, Any]) -> Database:
     if path.is_dir() and not is_in_parts(path):
         files = sorted(file for file in path.iterdir() if file.suffix.lower() in _ONE_TABLE_ENDINGS)
         loaders = {file.stem: partial(_named_after_file, file, options) for file in files if name in (None, file.stem)}
-        if not loaders:
-            raise UserError(
-                f"{path} holds no table{f' called {name}' if name else ''}. Give a file, or a folder of them."
-            )
         return Database(path.name, LazyTables(loaders))
     if path.suffix.lower() not in SQLITE_ENDINGS:
         return Database(path.stem, read_tables(path, name, **options))
@@ -31,7 +36,7 @@ def open_database(path: Path, name: str | None = None, **options: Any) -> Databa
     return Database(path.stem, LazyTables({each: partial(read_table, path, each, **options) for each in names}), path)
 
 
-def _named_after_file(file: Path, options: dict[str, Any]) -> Any:
+def _named_after_file(file: Path, options: dict[str, Any]) -> Table:
     return replace(read_table(file, **options), id=file.stem)
 
 
