@@ -27,17 +27,23 @@ def read_predictions(path: Path, examples: Sequence[Example]) -> tuple[list[Pred
             f"{path} has {len(records):,} predictions, but there are {len(examples):,} questions. "
             "They are paired by position: give one line for each question."
         )
-    predictions = []
+    predictions: list[Predicted] = []
     for (place, record), example in zip(records, examples, strict=True):
         _check_pairing(record, example, place)
         try:
             predictions.append(_predicted(record, example))
         except QueryError as error:
             predictions.append(error)
-    if all(isinstance(each, QueryError) for each in predictions):
-        raise UserError(f"{path} has no line with a valid prediction. {records[0][0]}: {predictions[0]}")
+    if all(map(_why_invalid, predictions)):
+        raise UserError(f"{path} has no line with a valid prediction. {records[0][0]}: {_why_invalid(predictions[0])}")
     confidences = [record.get("confidence") for _, record in records]
     return predictions, [confidence if isinstance(confidence, int | float) else None for confidence in confidences]
+
+
+def _why_invalid(predicted: Predicted) -> str:
+    if isinstance(predicted, Statement) and predicted.table is None:
+        return f"it has {predicted.beyond}."
+    return str(predicted) if isinstance(predicted, QueryError) else ""
 
 
 def _records(path: Path, wanted: int) -> list[tuple[str, dict[str, Any]]]:

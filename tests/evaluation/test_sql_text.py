@@ -63,6 +63,10 @@ def test_compare_says_what_was_invalid_and_refuses_a_useless_file(cli, own, tmp_
     assert "]*" not in printed and "exact rules" in printed
     useless = write_lines(tmp_path / "useless.jsonl", [{"prediction": "SELECT 1"}] * 5)
     cli("compare", own, tmp_path / "right.sql", useless, "--tables", tmp_path).fails_with("no line with a valid")
+    (tmp_path / "prose.txt").write_text("Sorry, I cannot.\n" * 5)
+    cli("evaluate", own, tmp_path / "prose.txt", "--tables", tmp_path).fails_with(
+        "no line with a valid", "not one SELECT"
+    )
     shifted = write_lines(tmp_path / "shifted.jsonl", [{"query": GOLD[0], "nlu": "Question 1"}] * 5)
     cli("evaluate", own, shifted, "--tables", tmp_path).fails_with("line 1", '"Question 1"', '"Question 0"')
 
