@@ -94,7 +94,7 @@ def masked(scores: Tensor, mask: Tensor) -> Tensor:
 
 def picked(log_probabilities: Tensor, labels: Tensor) -> Tensor:
     """Each label's entry in the last dimension, and 0 where there is no label."""
-    return log_probabilities.gather(-1, labels.clamp(min=0)[..., None])[..., 0] * (labels >= 0)
+    return log_probabilities.gather(-1, labels.clamp(min=0)[..., None])[..., 0].masked_fill(labels < 0, 0)
 
 
 def widened(labels: Tensor, width: int) -> Tensor:
@@ -103,9 +103,9 @@ def widened(labels: Tensor, width: int) -> Tensor:
 
 def set_losses(scores: Tensor, labels: Tensor) -> Tensor:
     """[batch], for scores of [batch, members] that are each read through a sigmoid. Labels list the members."""
-    members = (nn.functional.one_hot(labels.clamp(min=0), scores.shape[1]) * (labels >= 0)[..., None]).amax(1)
+    members = (labels[..., None] == torch.arange(scores.shape[1], device=labels.device)).any(1)
     losses = nn.functional.binary_cross_entropy_with_logits(scores, members.float(), reduction="none").sum(-1)
-    return losses * (labels != UNKNOWN).all(-1)
+    return losses.masked_fill((labels == UNKNOWN).any(-1), 0)
 
 
 def of_columns(per_column: Tensor, columns: Tensor) -> Tensor:

@@ -62,7 +62,9 @@ class _Writer:
 
     def example(self) -> Example:
         self.row = self.pick(self.table.rows)
-        kinds = [self.look_up] * 3 + [self.listing] * 4 + [self.count] * 2 + [self.aggregate] * 2 * bool(self.amounts)
+        kinds = [self.look_up] * 3 + [self.listing] * 4 + [self.count] * 2
+        if self.amounts:
+            kinds += [self.aggregate] * 2
         question, query = self.pick(kinds)()
         question = " ".join(question.split()).replace(" ?", "?")
         question = question[0].upper() + question[1:]
@@ -96,11 +98,14 @@ class _Writer:
                 f"What is the {name} of the {things} {last.tail}?",
                 f"List the {_plural(name)} of {things} {last.tail}",
             ]
-            forms += [f"Which {self.pick([name, _plural(name)])} {last.predicate}?"] * 2 * (len(conditions) == 1)
+            noun = self.pick([name, _plural(name)])
+            if len(conditions) == 1:
+                forms += [f"Which {noun} {last.predicate}?"] * 2
         else:
             forms = [f"Which {things} {last.predicate}?"] * 3
             forms += [f"{self.pick(['List', 'Show me the', 'Find all', ''])} {things} {last.tail}"]
-            forms += [f"Who {_singular(last.predicate)}?"] * 4 * (self.subject.people and len(conditions) == 1)
+            if self.subject.people and len(conditions) == 1:
+                forms += [f"Who {_singular(last.predicate)}?"] * 4
         return self.pick(forms), Query(column, Aggregate.NONE, conditions)
 
     def count(self) -> tuple[str, Query]:
@@ -109,14 +114,16 @@ class _Writer:
             return f"How many {self.things()} {self.pick(['are there', 'do we have'])}?", Query(key, Aggregate.COUNT)
         things, last, conditions = self.filtered(key)
         forms = [f"How many {things} {last.predicate}?"] * 4 + [f"Count the {things} {last.tail}"]
-        forms += [f"How many {last.adjective} {things} are there?"] * 3 * bool(last.adjective)
+        if last.adjective:
+            forms += [f"How many {last.adjective} {things} are there?"] * 3
         return self.pick(forms), Query(key, Aggregate.COUNT, conditions)
 
     def aggregate(self) -> tuple[str, Query]:
         column, aggregate = self.pick(self.amounts), self.pick(list(_AGGREGATE_WORDS))
         field, name = self.fields[column], self.name(column)
         opening = self.pick(["What is the", "What is the", "What's the", "Give me the", ""])
-        wanted = f"{opening} {self.pick(_AGGREGATE_WORDS[aggregate])} {'number of ' * ('counts' in field)}{name}"
+        measure = f"number of {name}" if "counts" in field else name
+        wanted = f"{opening} {self.pick(_AGGREGATE_WORDS[aggregate])} {measure}"
         if self.random.random() < 0.25:
             return f"{wanted}?", Query(column, aggregate)
         things, last, conditions = self.filtered(column)
@@ -126,7 +133,8 @@ class _Writer:
             if "sum" in tested and "summed" in field:
                 return self.pick(tested["sum"]).format(first.value), Query(column, Aggregate.SUM, conditions)
             forms += [f"{wanted} {self.pick(['for', 'in', 'of'])} {first.value}?"] * 2
-            forms += [f"{wanted} of {last.adjective} {things}?"] * 2 * bool(last.adjective)
+            if last.adjective:
+                forms += [f"{wanted} of {last.adjective} {things}?"] * 2
         return self.pick(forms), Query(column, aggregate, conditions)
 
     def filtered(self, selected: int) -> tuple[str, Filter, tuple[Condition, ...]]:
@@ -145,22 +153,26 @@ class _Writer:
         name, value = self.name(column), str(self.row[column])
         value = value.lower() if "choices" in field and self.random.random() < 0.7 else value
         predicates = [f"have {name} {{}}", f"have a {name} of {{}}"]
-        predicates += 3 * field.get("verb", []) * ("date" not in field)
-        predicates += ["are {}"] * 3 * ("adjective" in field) + ["are {}s"] * 4 * ("kind_of" in field)
+        if "date" not in field:
+            predicates += 3 * field.get("verb", [])
+        if "adjective" in field:
+            predicates += ["are {}"] * 3
+        if "kind_of" in field:
+            predicates += ["are {}s"] * 4
         tails = [f"with {name} {{}}", f"whose {name} is {{}}", *3 * field.get("tail", [])]
         if self.more_operators and self.random.random() < 0.15:
             other = self.pick(["other than", "other than", "except", "that is not"])
             predicates = [f"have a {name} {other} {{}}", *(f"are not {tail}" for tail in field.get("tail", []))]
-            predicates += ["are not {}"] * ("adjective" in field)
+            if "adjective" in field:
+                predicates.append("are not {}")
             negated = [Condition(column, Operator.NOT_EQUAL, value)]
             return Filter(negated, self.pick(predicates).format(value), f"with a {name} {other} {value}")
         predicate = self.pick(predicates)
         if predicate == "are {}s":
             value, predicate = f"{value}s", "are {}"
         conditions = [Condition(column, Operator.EQUAL, value)]
-        return Filter(
-            conditions, predicate.format(value), self.pick(tails).format(value), value * ("adjective" in field)
-        )
+        adjective = value if "adjective" in field else ""
+        return Filter(conditions, predicate.format(value), self.pick(tails).format(value), adjective)
 
     def comparison(self, column: int) -> Filter:
         field, name = self.fields[column], self.name(column)
@@ -213,4 +225,5 @@ def _plural(noun: str) -> str:
 def _singular(predicate: str) -> str:
     verb, _, rest = predicate.partition(" ")
     known = {"are": "is", "have": "has", "were": "was"} | {past: past for past in _PAST.values()}
-    return f"{known.get(verb) or verb + 's' * (not verb.endswith('ed'))} {rest}"
+    regular = verb if verb.endswith("ed") else f"{verb}s"
+    return f"{known.get(verb, regular)} {rest}"

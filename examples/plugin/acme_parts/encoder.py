@@ -25,7 +25,8 @@ class ConvolutionEncoder(Encoder):
             tokens += header
         # A token's role: whether it is in a header, and whether the question and a header share it.
         shared = set(asked) & set(tokens[len(asked) :])
-        roles = [2 * (position >= len(asked)) + (token in shared) for position, token in enumerate(tokens)]
+        roles = [1 if token in shared else 0 for token in asked]
+        roles += [3 if token in shared else 2 for token in tokens[len(asked) :]]
         token_ids = [zlib.crc32(token.encode()) % self.buckets for token in tokens]
         return Features(token_ids, 0, spans, list(range(len(spans))), header_spans, tags=[roles])
 

@@ -53,7 +53,11 @@ def operations_per_token(transformer: Any) -> int:
 
 def machine() -> Figures:
     device = best_device()
-    kinds = ["fp32", *["bf16"] * has_bf16(device), *["int8"] * has_int8(device)]
+    kinds = ["fp32"]
+    if has_bf16(device):
+        kinds.append("bf16")
+    if has_int8(device):
+        kinds.append("int8")
     name = torch.cuda.get_device_name() if device.type == "cuda" else torch.cpu.get_capabilities().get("cpu_name")
     about = {"device": name or platform.machine(), "threads": torch.get_num_threads(), "torch": torch.__version__}
     return about | {f"{kind}_peak_billion_operations_per_second": matrix_peak(kind) / 1e9 for kind in kinds}
