@@ -9,6 +9,7 @@ from torch import nn
 
 from nl2sql_kit.encoders.encoding import Encoding
 from nl2sql_kit.encoders.features import Batch, Features
+from nl2sql_kit.encoders.memory import VectorMemory
 from nl2sql_kit.tables.table import Table
 
 
@@ -19,6 +20,8 @@ class Encoder(nn.Module, ABC):
     max_tokens: int = 512  # a longer input is given fewer columns
     reads_cells: bool = False
     bf16: bool = False  # set by the toolkit: whether large products should run in bf16
+    memory: VectorMemory | None = None  # set by the toolkit while the encoder is frozen and the heads train
+    revision: str = ""  # of its pretrained weights on the hub, for the run's record
 
     @abstractmethod
     def featurize(self, question: str, table: Table) -> Features:
@@ -31,6 +34,10 @@ class Encoder(nn.Module, ABC):
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
         """The weights that train at `encoder_learning_rate`. All others train at `head_learning_rate`."""
         return iter(())
+
+    def depths(self) -> dict[nn.Parameter, int]:
+        """For `layer_decay`: how many layers lie above each pretrained weight."""
+        return {}
 
     def word_embeddings(self) -> nn.Embedding | None:
         """The table that `sparse_embeddings` applies to."""

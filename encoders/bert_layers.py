@@ -4,15 +4,31 @@ Queries, keys and values come from one product, and attention is two plain batch
 attention has a slow backward pass in bf16 on CPUs.
 """
 
+from functools import cache
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
+
+from nl2sql_kit.encoders.stock import is_stock
 
 
 def is_plain_bert(model: Any) -> bool:
-    return bool(model.config.model_type == "bert" and model.config.hidden_act == "gelu" and not model.config.is_decoder)
+    """Whether these layers compute what the model's own would. An adapter or a hook on any of them rules that out."""
+    if model.config.model_type != "bert" or model.config.hidden_act != "gelu" or model.config.is_decoder:
+        return False
+    return all(is_stock(module, _bert_classes()) for module in (model, *model.encoder.modules()))
+
+
+@cache
+def _bert_classes() -> frozenset[type]:
+    from transformers.activations import GELUActivation
+    from transformers.models.bert import modeling_bert  # slow to import
+
+    names = "Model Encoder Layer Attention SelfAttention SelfOutput Intermediate Output".split()
+    own = [getattr(modeling_bert, f"Bert{name}") for name in names]
+    return frozenset([*own, GELUActivation, nn.ModuleList, nn.Linear, nn.LayerNorm, nn.Dropout])
 
 
 def run_layers(model: Any, embedded: Tensor, token_mask: Tensor) -> list[Tensor]:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nl2sql_kit.encoders.bert_layers import attend, joined_projection, padding_bias
+from nl2sql_kit.encoders.bert_layers import attend, is_plain_bert, joined_projection, padding_bias
 
 _HEADROOM = 1.1  # real inputs reach a little further than the samples
 _ZERO = 128
@@ -86,9 +86,14 @@ class _Layer:
 class Int8Layers:
     def __init__(self, model: Any, samples: Tensor, token_mask: Tensor) -> None:
         self._layers, self._heads = [], model.config.num_attention_heads
+        self._source_state = _state_of(model)
         for source in model.encoder.layer:
             self._layers.append(layer := _Layer(source, samples, token_mask))
             samples = vars(layer).pop("sample_output")
+
+    def stands_for(self, model: Any) -> bool:
+        """False once a module or a weight of the model has been changed."""
+        return is_plain_bert(model) and _state_of(model) == self._source_state
 
     def __call__(self, embedded: Tensor, token_mask: Tensor, last: int, dtype: torch.dtype) -> list[Tensor]:
         """The `last` layers' outputs, each [batch, tokens, size]."""
@@ -102,3 +107,7 @@ class Int8Layers:
         for layer in self._layers:
             outputs.append(layer(outputs[-1], padded, unpadded, bias))
         return [output.index_select(0, padded.flatten()).view(embedded.shape) for output in outputs[-last:]]
+
+
+def _state_of(model: Any) -> list[tuple[int, int]]:
+    return [(weight.data_ptr(), weight._version) for weight in model.encoder.parameters()]

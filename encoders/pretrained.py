@@ -6,13 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import transformers
+from huggingface_hub import try_to_load_from_cache
 
 from nl2sql_kit.errors import UserError
+from nl2sql_kit.system.process import owns_process
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Without transformers' progress bars and its list of a checkpoint's unused weights, for this block only."""
+    """Without transformers' progress bars and its list of a checkpoint's unused weights, if the process is ours."""
+    if not owns_process():
+        yield
+        return
     logging = transformers.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
@@ -60,3 +65,9 @@ def load_pretrained(name: str, *, with_weights: bool, dropout: float | None) -> 
     if getattr(model, "pooler", None) is not None:
         model.pooler = None  # never used, and unused weights break data-parallel training
     return model, tokenizer
+
+
+def revision_of(name: str) -> str:
+    """The hub's commit from which a model was loaded. Nothing for a folder."""
+    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, "config.json")
+    return Path(cached).parent.name if isinstance(cached, str) else ""

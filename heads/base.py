@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from nl2sql_kit.encoders import Encoding
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.heads.choices import Choices
+from nl2sql_kit.heads.choices import Choices, Labels
 from nl2sql_kit.slots import PADDING, UNKNOWN, Choice
 from nl2sql_kit.sql.query import Operator
 
@@ -55,6 +55,10 @@ class Head(nn.Module, ABC):
     def losses(self, scores: Tensor, encoding: Encoding, labels: Tensor) -> Tensor:
         """[batch]: each example's loss. `labels` are [batch, choices made], and negative where there is none."""
         return -picked(self.log_probabilities(scores, encoding), labels[:, 0])
+
+    def auxiliary_losses(self, state: Any, encoding: Encoding, gold: Labels) -> dict[str, Tensor]:
+        """Further losses by name, each [batch], from what `prepare` returned. `gold` has every slot's labels."""
+        return {}
 
     def original_loss(self, losses: Tensor, encoding: Encoding, labels: Tensor) -> Tensor:
         """The batch's loss as SQLova scales it."""
@@ -117,9 +121,22 @@ def of_columns(per_column: Tensor, columns: Tensor) -> Tensor:
 def checked_scores(head: Head, state: Any, encoding: Encoding, given: Choices) -> Tensor:
     scores, shape = head.score(state, given), head.shape(encoding, given)
     if not isinstance(scores, Tensor) or list(scores.shape) != list(shape.values()):
-        found = f"shape {list(scores.shape)}" if isinstance(scores, Tensor) else type(scores).__name__
         raise UserError(
-            f"{type(head).__name__}.score returned {found}. "
+            f"{type(head).__name__}.score returned {_form_of(scores)}. "
             f"Return a tensor of [{', '.join(shape)}], which here is {list(shape.values())}."
         )
     return scores
+
+
+def checked_losses(head: Head, method: str, losses: Tensor, encoding: Encoding) -> Tensor:
+    size = len(encoding.summary)
+    if not isinstance(losses, Tensor) or losses.shape != (size,):
+        raise UserError(
+            f"{type(head).__name__}.{method} returned {_form_of(losses)}. Return one loss for each example, "
+            f'which here is [{size}]. PyTorch\'s losses need reduction="none".'
+        )
+    return losses
+
+
+def _form_of(value: object) -> str:
+    return f"shape {list(value.shape)}" if isinstance(value, Tensor) else type(value).__name__

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
+from nl2sql_kit.encoders.stock import is_stock
+
 State = tuple[Tensor, Tensor]  # hidden and cell, each [layers * 2, sequences, size / 2]
 
 _DIRECTIONS = torch.tensor([[0], [1]])
@@ -17,14 +19,15 @@ class Packing:
     """Orders tokens step by step, longest sequence first, so that the sequences still running are always a prefix."""
 
     def __init__(self, lengths: Tensor) -> None:
-        self.ends = lengths.cumsum(0)  # [sequences]
-        steps = torch.arange(int(lengths.max()), device=lengths.device)
-        self.layout = pack_padded_sequence(steps.expand(len(lengths), -1), lengths.cpu(), True, enforce_sorted=False)
-        forwards, backwards = (self.ends - lengths)[:, None] + steps, self.ends[:, None] - 1 - steps
-        running = (steps < lengths[self.layout.sorted_indices, None]).T  # [steps, sequences]
+        device, lengths = lengths.device, lengths.cpu()  # one wait for a GPU, rather than one for each size below
+        ends, steps = lengths.cumsum(0), torch.arange(int(lengths.max()))
+        layout: Any = pack_padded_sequence(steps.expand(len(lengths), -1), lengths, True, enforce_sorted=False)
+        forwards, backwards = (ends - lengths)[:, None] + steps, ends[:, None] - 1 - steps
+        running = (steps < lengths[layout.sorted_indices, None]).T  # [steps, sequences]
         # [2, tokens]: the token that each direction reads at each packed position, and the reverse.
-        self.reads = torch.stack([each[self.layout.sorted_indices].T[running] for each in (forwards, backwards)])
-        self.writes = self.reads.argsort(1)
+        reads = torch.stack([each[layout.sorted_indices].T[running] for each in (forwards, backwards)])
+        self.reads, self.writes = reads.to(device), reads.argsort(1).to(device)
+        self.ends, self.layout = ends.to(device), layout.to(device)  # `ends` is [sequences]
 
 
 class BiLSTM(nn.Module):
@@ -32,10 +35,11 @@ class BiLSTM(nn.Module):
         super().__init__()
         self.lstm = nn.LSTM(input_size, size // 2, layers, dropout=dropout if layers > 1 else 0, bidirectional=True)
 
-    def forward(self, tokens: Tensor, lengths: Tensor, state: State | None = None) -> Tensor:
+    def forward(self, tokens: Tensor, packing: Packing, state: State | None = None) -> Tensor:
         """[tokens, size], from [tokens, input_size], in which one sequence follows another with no padding."""
-        run = self.stepwise if tokens.device.type == "cpu" else self.native
-        return run(tokens, Packing(lengths), state)
+        if tokens.device.type == "cpu" and is_stock(self.lstm, [nn.LSTM]):
+            return self.stepwise(tokens, packing, state)
+        return self.native(tokens, packing, state)
 
     def native(self, tokens: Tensor, packing: Packing, state: State | None = None) -> Tensor:
         output, _ = self.lstm(PackedSequence(tokens[packing.reads[0]].float(), *packing.layout[1:]), state)

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from nl2sql_kit import registry
 from nl2sql_kit.encoders import Encoding
+from nl2sql_kit.encoders.stock import is_stock
 from nl2sql_kit.encoders.transformer import Dropout
 from nl2sql_kit.heads import base, core
 from nl2sql_kit.heads.base import masked, of_columns
@@ -95,14 +96,21 @@ class WhereValue(_AttendingHead, core.WhereValueHead):
     def score(self, state: Attended, given: Choices) -> Tensor:
         operator = self.operator(functional.one_hot(given.where_operators, self.num_operators).float())
         condition = torch.cat([of_columns(self.pair(state), given.where_columns), operator], dim=-1)
-        # One map of [condition ; token], applied in two halves so that neither is repeated for the other.
-        for_condition, for_token = self.hidden.weight.split([condition.shape[-1], state.question.shape[-1]], dim=1)
-        hidden = (
-            functional.linear(condition, for_condition, self.hidden.bias)[:, :, None]
-            + functional.linear(state.question, for_token)[:, None]
-        )
-        scores: Tensor = self.output(hidden.tanh())
+        scores: Tensor = self.output(self._joined(condition, state.question).tanh())
         return scores  # [batch, conditions, question tokens, 2]
+
+    def _joined(self, condition: Tensor, question: Tensor) -> Tensor:
+        """[batch, conditions, question tokens, hidden]: one map of [condition ; token]."""
+        if not is_stock(self.hidden, [nn.Linear]):
+            conditions = condition[:, :, None].expand(-1, -1, question.shape[1], -1)
+            tokens = question[:, None].expand(-1, condition.shape[1], -1, -1)
+            return self.hidden(torch.cat([conditions, tokens], dim=-1))
+        # In two halves, so that neither is repeated for the other.
+        for_condition, for_token = self.hidden.weight.split([condition.shape[-1], question.shape[-1]], dim=1)
+        return (
+            functional.linear(condition, for_condition, self.hidden.bias)[:, :, None]
+            + functional.linear(question, for_token)[:, None]
+        )
 
 
 class _Counted(NamedTuple):

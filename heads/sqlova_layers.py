@@ -1,6 +1,7 @@
 """The layers that each SQLova head owns a private copy of: two BiLSTMs and column attention."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from nl2sql_kit.encoders import Encoding
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.heads.base import masked
-from nl2sql_kit.heads.lstm import BiLSTM, State
+from nl2sql_kit.heads.lstm import BiLSTM, Packing, State
 
 
 class Recurrence(nn.Module):
@@ -21,19 +22,43 @@ class Recurrence(nn.Module):
 
     def question(self, encoding: Encoding, state: State | None = None) -> Tensor:
         """[batch, question tokens, hidden]"""
-        mask = encoding.question_mask
-        return _padded(self.question_lstm(encoding.unpadded_question, mask.sum(-1), state), mask)
+        rows = _layout(encoding).question
+        return rows.padded(self.question_lstm(encoding.unpadded_question, rows.packing, state))
 
     def headers(self, encoding: Encoding) -> Tensor:
         """[batch, columns, hidden]: the output at each header's last token, as in SQLova, not the final states."""
-        lengths = encoding.header_mask.sum(-1)[encoding.column_mask]  # [all columns]
-        outputs = self.header_lstm(encoding.unpadded_headers, lengths)  # [all header tokens, hidden]
-        return _padded(outputs.index_select(0, lengths.cumsum(0) - 1), encoding.column_mask)
+        rows = _layout(encoding).headers
+        outputs = self.header_lstm(encoding.unpadded_headers, rows.packing)  # [all header tokens, hidden]
+        return rows.padded(outputs.index_select(0, rows.packing.ends - 1))
 
 
-def _padded(rows: Tensor, mask: Tensor) -> Tensor:
-    padded = rows.new_zeros(mask.numel(), rows.shape[1]).index_copy(0, mask.flatten().nonzero()[:, 0], rows)
-    return padded.unflatten(0, mask.shape)
+class _Rows:
+    """Sequences of these lengths, whose results belong where `mask` is true."""
+
+    def __init__(self, lengths: Tensor, mask: Tensor) -> None:
+        self.packing, self._shape, self._places = Packing(lengths), mask.shape, mask.flatten().nonzero()[:, 0]
+
+    def padded(self, rows: Tensor) -> Tensor:
+        padded = rows.new_zeros(self._shape.numel(), rows.shape[1]).index_copy(0, self._places, rows)
+        return padded.unflatten(0, self._shape)
+
+
+class _Layout(NamedTuple):
+    question: _Rows
+    headers: _Rows
+
+
+_layouts: WeakKeyDictionary[Encoding, _Layout] = WeakKeyDictionary()
+
+
+def _layout(encoding: Encoding) -> _Layout:
+    """Worked out once for all twelve LSTMs, since a GPU must stop and report the lengths for it."""
+    if encoding not in _layouts:
+        _layouts[encoding] = _Layout(
+            _Rows(encoding.question_mask.sum(-1), encoding.question_mask),
+            _Rows(encoding.header_mask.sum(-1)[encoding.column_mask], encoding.column_mask),
+        )
+    return _layouts[encoding]
 
 
 class Attended(NamedTuple):

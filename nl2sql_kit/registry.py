@@ -1,6 +1,5 @@
 """Names for the parts that a config can swap. One registry per kind of part, over `catalogue`."""
 
-import importlib.util
 import pkgutil
 import sys
 from collections.abc import Callable
@@ -13,6 +12,8 @@ import catalogue
 from nl2sql_kit.errors import UserError, closest_match
 from nl2sql_kit.slots import SLOTS, Slot
 from nl2sql_kit.system.files import sha256_of
+from nl2sql_kit.system.plugin_files import load_plugin as load_plugin
+from nl2sql_kit.system.plugin_files import plain_name
 
 Part = TypeVar("Part", bound=type)
 
@@ -34,7 +35,8 @@ class Registry:
     def register(self, name: str) -> Callable[[Part], Part]:
         def add(part: Part) -> Part:
             if not (isinstance(part, type) and issubclass(part, self.base)):
-                raise UserError(f'the {self.noun} "{name}" must be a subclass of nl2sql_kit.{self.base.__name__}.')
+                package = "torch.optim" if self.kind == "optimizer" else "nl2sql_kit"
+                raise UserError(f'the {self.noun} "{name}" must be a subclass of {package}.{self.base.__name__}.')
             taken = self._registered().get(name, part)
             # The same class may be defined again, as when a notebook cell is rerun.
             if _full_name(taken) != _full_name(part):
@@ -78,7 +80,7 @@ class Registry:
         return part is not None and part.__module__.startswith("nl2sql_kit.")
 
     def source(self, name: str) -> str:
-        """A hash of the file that defines a plugin's part. Nothing for a built-in, whose behaviour is kept stable."""
+        """A hash of the file that defines a plugin's part. Nothing for a built-in."""
         file = getattr(sys.modules.get(self.get(name).__module__), "__file__", None)
         return sha256_of(Path(file)) if file and not self.is_built_in(name) else ""
 
@@ -88,34 +90,16 @@ class Registry:
 
 
 def _full_name(part: type) -> str:
-    return f"{part.__module__}.{part.__qualname__}"
+    return f"{plain_name(part.__module__)}.{part.__qualname__}"
 
 
 def package_of(entry_point: EntryPoint) -> str:
     return f"{entry_point.dist.name} {entry_point.dist.version}" if entry_point.dist else entry_point.value
 
 
-def load_plugin(path: Path) -> None:
-    """Run a local file, so that it registers its parts. Only ever called on a file that the user named."""
-    if not path.is_file():
-        raise UserError(f"{path}: there is no such plugin file. Check the path.")
-    name = f"nl2sql_kit_plugin_{sha256_of(path)[:12]}"
-    if name in sys.modules:
-        return
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
-        raise UserError(f"{path}: a plugin must be a Python file, ending in .py.")
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(sys.modules[name])
-    except Exception as error:  # someone else's code can fail in any way
-        del sys.modules[name]
-        raise UserError(f"{path}: the plugin failed to load: {type(error).__name__}: {error}") from error
-
-
 def add_slot(slot: Slot) -> Registry:
     """Declare a slot beyond the built-in ones. Its heads are registered with the registry that this returns."""
-    is_taken = slot.name in ("reader", "encoder", "decoder", *_BUILT_IN_SLOTS)
+    is_taken = slot.name in ("reader", "encoder", "decoder", "optimizer", "schedule", *_BUILT_IN_SLOTS)
     if is_taken or not slot.name.isidentifier():
         raise UserError(f'a slot cannot be called "{slot.name}". Choose a new name, of letters and underscores.')
     if slot.write is None or not set(slot.given) <= SLOTS.keys():
@@ -148,7 +132,7 @@ def heads_of(slot: str, place: str) -> Registry:
 
 
 def registries() -> list[Registry]:
-    return [reader, encoder, *heads.values(), decoder]
+    return [reader, encoder, *heads.values(), decoder, optimizer, schedule]
 
 
 def _heads_of(slot: Slot) -> Registry:
@@ -166,5 +150,7 @@ reader = Registry("reader", "reader", "nl2sql_kit.data.readers:Reader")
 encoder = Registry("encoder", "encoder", "nl2sql_kit.encoders.base:Encoder")
 heads = {name: _heads_of(slot) for name, slot in SLOTS.items()}
 decoder = Registry("decoder", "decoder", "nl2sql_kit.decoders.base:Decoder")
+optimizer = Registry("optimizer", "optimizer", "nl2sql_kit.training.optimizers:Optimizer")
+schedule = Registry("schedule", "schedule", "nl2sql_kit.training.schedules:Schedule")
 
 _BUILT_IN_SLOTS = tuple(SLOTS)

@@ -103,15 +103,26 @@ def tiny_bert(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def tiny_config(tiny_bert, tmp_path):
-    values = {
+def tiny_values(tiny_bert):
+    return {
         "data": {"name": "sample", "questions": 96},
         "encoder": {"name": "content", "model": str(tiny_bert), "dropout": 0.1},
         "training": {"epochs": 1, "batch_size": 16, "precision": "fp32"},
     }
-    (tmp_path / "tiny.json").write_text(json.dumps(values))
+
+
+@pytest.fixture
+def tiny_config(tiny_bert, tmp_path):
+    (tmp_path / "tiny.json").write_text(json.dumps(tiny_values(tiny_bert)))
     return tmp_path / "tiny.json"
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny_bert, tmp_path_factory):
+    """`tiny_config`, trained. It has learned next to nothing. Copy it before changing it."""
+    import nl2sql_kit
+
+    return nl2sql_kit.train(tiny_values(tiny_bert), tmp_path_factory.mktemp("runs") / "tiny").folder
 
 
 @pytest.fixture(scope="session")

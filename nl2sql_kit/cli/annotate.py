@@ -12,6 +12,7 @@ from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.data.questions import question_records
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.system.files import refuse_existing, refuse_input_as_output, write_json_lines
+from nl2sql_kit.system.outputs import check_output, record_output
 from nl2sql_kit.system.terminal import say, show, show_json, show_table
 
 if TYPE_CHECKING:
@@ -43,15 +44,20 @@ def label_studio(
 @app.command()
 @reads_tables
 def align(
-    reader: TableReader, questions: Gold, tables: Tables, out: Annotated[Path, Option(help="As in train_tok.jsonl.")]
+    reader: TableReader,
+    questions: Gold,
+    tables: Tables,
+    out: Annotated[Path, Option(help="As in train_tok.jsonl.")],
+    overwrite: Overwrite = False,
 ) -> None:
     """Add SQLova's word and value annotations to a file of questions."""
     from nl2sql_kit.annotate.tokenized import tokenized_record
 
-    refuse_input_as_output(out, questions, tables)
+    check_output("annotate align", out, overwrite, [questions, tables])
     examples = reader.examples(questions, tables, labelled=True)
     records = list(map(tokenized_record, (record for _, record in question_records(questions)), examples))
     write_json_lines(out, records)
+    record_output("annotate align", out)
     aligned = sum("tok_error" not in record for record in records)
     say(f"Wrote {out}: {aligned:,} of {len(records):,} aligned ({aligned / len(records):.2%}); any others are marked.")
 

@@ -11,10 +11,11 @@ from nl2sql_kit.asking.typed_sql import answer_to_query, answer_to_text
 from nl2sql_kit.cli.answers import show_answer
 from nl2sql_kit.cli.options import AsJson, DecoderName, Overwrite, Plugins, TableFile, TableReader, reads_tables
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.pretrained import PRETRAINED
+from nl2sql_kit.pretrained import PRETRAINED, locate_run, run_files
 from nl2sql_kit.sql.engine import save_tables
 from nl2sql_kit.sql.query import Query
-from nl2sql_kit.system.files import parse_json, refuse_existing, refuse_input_as_output
+from nl2sql_kit.system.files import parse_json
+from nl2sql_kit.system.outputs import check_output, record_output
 from nl2sql_kit.system.terminal import say, show, show_json
 from nl2sql_kit.tables.database import Database
 
@@ -42,7 +43,7 @@ def ask(
     run, file, question = _split(arguments)
     if out and question is None:
         raise UserError('--out needs a question. At the prompt, type "save FILE" instead.')
-    _check_outputs(file, out, save_db, overwrite)
+    _check_outputs("ask", [file, *run_files(locate_run(run))], out, save_db, overwrite)
     database = reader.database(file)
 
     from nl2sql_kit.asking.assistant import load
@@ -50,7 +51,7 @@ def ask(
     assistant = load(run, plugins=plugins or ())
     if assistant.notice:
         say(assistant.notice, "yellow")
-    _save_database(database, save_db)
+    _save_database("ask", database, save_db)
 
     def tell(answer: Answer) -> None:
         if as_json:
@@ -65,7 +66,7 @@ def ask(
         return
     answer = assistant.ask(database, question)
     tell(answer)
-    _save_answer(answer, out)
+    _save_answer("ask", answer, out)
 
 
 @reads_tables
@@ -73,6 +74,7 @@ def explain(
     reader: TableReader,
     arguments: Annotated[list[str], Argument(metavar="[RUN] TABLE QUESTION", help="By default the shipped model.")],
     out: Annotated[Path, Option(help="The page to write.")],
+    overwrite: Overwrite = False,
     decoder: DecoderName = None,
     plugins: Plugins = None,
 ) -> None:
@@ -80,12 +82,13 @@ def explain(
     run, file, question = _split(arguments)
     if question is None:
         raise UserError("explain needs a question. Put it after the table, in quotes.")
-    refuse_input_as_output(out, file)
+    check_output("explain", out, overwrite, [file, *run_files(locate_run(run))])
     database = reader.database(file)
 
     from nl2sql_kit.asking.assistant import load
 
     load(run, plugins=plugins or (), decoder=decoder).explain(database, question).save(out)
+    record_output("explain", out)
     show(str(out))
 
 
@@ -100,7 +103,7 @@ def execute(
     as_json: AsJson = False,
 ) -> None:
     """Run a SELECT, or a query in WikiSQL's form, with no model."""
-    _check_outputs(file, out, save_db, overwrite)
+    _check_outputs("execute", [file], out, save_db, overwrite)
     if query.lstrip().startswith(("{", "[")):
         parsed = Query.from_json(parse_json(query, "QUERY"))
         table = reader.one(file)
@@ -110,7 +113,7 @@ def execute(
         answer = answer_to_text(query, database)
         for note in answer.table_notes:
             say(note, "dim")
-    _save_database(database, save_db)
+    _save_database("execute", database, save_db)
     if as_json:
         show_json(
             {
@@ -121,7 +124,7 @@ def execute(
         )
     else:
         show_answer(answer)
-    _save_answer(answer, out)
+    _save_answer("execute", answer, out)
 
 
 def _split(arguments: list[str]) -> tuple[str, Path, str | None]:
@@ -140,27 +143,30 @@ def _split(arguments: list[str]) -> tuple[str, Path, str | None]:
     return run, Path(rest[0]), rest[1] if len(rest) == 2 else None
 
 
-def _check_outputs(source: Path, answer: Path | None, database: Path | None, overwrite: bool) -> None:
+def _check_outputs(
+    command: str, inputs: list[Path], answer: Path | None, database: Path | None, overwrite: bool
+) -> None:
     if answer:
         from nl2sql_kit.asking.export import check_ending
 
         check_ending(answer)
-    for path in filter(None, (answer, database)):
-        refuse_input_as_output(path, source)
-        refuse_existing(path, overwrite)
+    for path in (answer, database):
+        check_output(command, path, overwrite, inputs)
 
 
-def _save_answer(answer: Answer, path: Path | None) -> None:
+def _save_answer(command: str, answer: Answer, path: Path | None) -> None:
     if path and answer.answer is None:
         raise UserError(f"{path} was not written, since there is no answer.")
     if path:
         from nl2sql_kit.asking.export import save_answer
 
         save_answer(answer, path)
+        record_output(command, path)
         say(f"Wrote {path}")
 
 
-def _save_database(database: Database, path: Path | None) -> None:
+def _save_database(command: str, database: Database, path: Path | None) -> None:
     if path:
         save_tables(database.tables.values(), path)
+        record_output(command, path)
         say(f"Wrote {path}")

@@ -1,17 +1,19 @@
 """Commands that predict, score and check data sets."""
 
 from dataclasses import asdict
-from itertools import starmap
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from nl2sql_kit import api
 from nl2sql_kit.cli.options import (
     AsJson,
     DecoderName,
     Gold,
+    Overwrite,
     Plugins,
     Precision,
     Questions,
@@ -21,11 +23,11 @@ from nl2sql_kit.cli.options import (
     reads_tables,
 )
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.evaluation.scores import by_kind, interval, summarise, verdict_record
-from nl2sql_kit.evaluation.verdicts import Rules, judge_all
-from nl2sql_kit.system.files import refuse_input_as_output, write_csv, write_json_lines, write_text
+from nl2sql_kit.evaluation.verdicts import Rules
+from nl2sql_kit.pretrained import run_files
+from nl2sql_kit.system.files import write_csv, write_json_lines, write_text
+from nl2sql_kit.system.outputs import check_output, record_output
 from nl2sql_kit.system.terminal import percent, progress_bar, say, show, show_json, show_table
 
 
@@ -36,6 +38,7 @@ def predict(
     questions: Questions,
     tables: Tables,
     out: Annotated[Path, Option(help="The prediction file to write.")],
+    overwrite: Overwrite = False,
     decoder: DecoderName = None,
     precision: Precision = "auto",
     gold_table: Annotated[
@@ -44,22 +47,18 @@ def predict(
     plugins: Plugins = None,
 ) -> None:
     """Predict a query for every question."""
-    refuse_input_as_output(out, questions, tables)
+    check_output("predict", out, overwrite, [questions, tables, *run_files(run), *(plugins or ())])
     examples = reader.examples(questions, tables, labelled=gold_table)
     if gold_table:
         examples = [Example(each.question, each.table, place=each.place) for each in examples]
 
-    from nl2sql_kit.config.components import Component
-    from nl2sql_kit.model.choosing_tables import predict_on_best_tables
-    from nl2sql_kit.model.predictor import prediction_record
-    from nl2sql_kit.model.runs import Run
-
-    choice = Component(name=decoder) if decoder else None
-    predictor = Run(run).predictor(decoder=choice, plugins=plugins or (), precision=precision)
     with progress_bar() as bar:
-        task = bar.add_task("predicting", total=len(examples))
-        predictions = predict_on_best_tables(predictor, examples, advance=lambda count: bar.advance(task, count))
-    write_json_lines(out, starmap(prediction_record, predictions))
+        advance = partial(bar.advance, bar.add_task("predicting", total=len(examples)))
+        predictions = api.predict(
+            run, examples, decoder=decoder, precision=precision, plugins=plugins or (), advance=advance
+        )
+    predictions.save(out)
+    record_output("predict", out)
     say(f"Wrote {len(predictions):,} predictions to {out}")
 
 
@@ -74,22 +73,22 @@ def evaluate(
         Rules | None, Option(help="For EX. By default official on WikiSQL's tables, and otherwise exact.")
     ] = None,
     verdicts: Annotated[Path | None, Option(help="Write each example's verdict, as .jsonl or .csv.")] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Score predictions, given as queries or as SQL text."""
     if verdicts:
-        refuse_input_as_output(verdicts, gold, predictions, tables)
+        check_output("evaluate", verdicts, overwrite, [gold, predictions, tables])
         if verdicts.suffix.lower() not in (".jsonl", ".csv"):
             raise UserError(f"{verdicts}: verdicts are written as .jsonl or .csv. Use one of those endings.")
     examples = reader.examples(gold, tables, labelled=True)
-    queries, _ = read_predictions(predictions, examples)
-    judged = judge_all(examples, queries, ordered=ordered, rules=rules)
+    evaluation = api.evaluate(examples, predictions, ordered=ordered, rules=rules)
     if verdicts:
         write = write_csv if verdicts.suffix.lower() == ".csv" else write_json_lines
-        write(verdicts, list(map(verdict_record, examples, queries, judged)))
-    scores, kinds = summarise(judged, ordered=ordered), by_kind(examples, judged)
-    lf_interval = interval(examples, [each.lf for each in judged])
-    ex_interval = interval(examples, [each.ex for each in judged])
+        write(verdicts, evaluation.records)
+        record_output("evaluate", verdicts)
+    scores, kinds = evaluation.scores, evaluation.by_kind
+    lf_interval, ex_interval = evaluation.lf_interval, evaluation.ex_interval
     if as_json:
         slices = {kind: asdict(found) for kind, found in kinds.items()}
         show_json(asdict(scores) | {"lf_interval": lf_interval, "ex_interval": ex_interval, "by_kind": slices})
@@ -123,36 +122,41 @@ def compare(
     others: Annotated[list[Path], Argument(help="One or more prediction files to compare with it.")],
     tables: Tables,
     out: Annotated[Path | None, Option(help="Also write the report, in every format, to this folder.")] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Compare prediction files with the first, with a paired interval for each difference."""
-    from nl2sql_kit.evaluation.comparison import Outcome, compare_variants
-    from nl2sql_kit.studies.report import show_comparison, write_reports
+    from nl2sql_kit.studies.report import REPORT_FILES
 
+    if out:
+        for name in REPORT_FILES:
+            check_output("compare", out / name, overwrite, [gold, base, *others, tables])
     examples = reader.examples(gold, tables, labelled=True)
     files = [base, *others]
     names = [file.name for file in files]
     if len(set(names)) < len(names):
         names = [f"{number}: {file}" for number, file in enumerate(files, start=1)]
-    outcomes = [[Outcome(read_predictions(path, examples)[0])] for path in files]
-    comparison = compare_variants(examples, dict(zip(names, outcomes, strict=True)))
-    if out:
-        write_reports(out, comparison)
+    report = api.compare(examples, dict(zip(names, files, strict=True)))
+    for path in report.save(out) if out else ():
+        record_output("compare", path)
     if as_json:
-        show_json(asdict(comparison))
+        show_json(asdict(report.comparison))
     else:
-        show_comparison(comparison)
+        report.show()
 
 
 def robustness(
     run: RunFolder,
     data: Annotated[Path | None, Option(help="A folder with dev.jsonl and its tables. By default the run's.")] = None,
     plot: Annotated[Path | None, Option(help="Write the risk-coverage curve to this SVG file.")] = None,
+    overwrite: Overwrite = False,
     decoder: DecoderName = None,
     plugins: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a run on perturbed copies of dev, and check its confidence."""
+    check_output("robustness", plot, overwrite, run_files(run))
+
     from nl2sql_kit.config.components import Component
     from nl2sql_kit.evaluation.robustness import robustness as measure
     from nl2sql_kit.model.runs import Run
@@ -165,6 +169,7 @@ def robustness(
 
         points = [(float(coverage), 1 - share) for coverage, share in results["ex_by_coverage"].items()]
         write_text(plot, line_chart(points, "questions answered, most confident first (%)", "wrong answers (%)"))
+        record_output("robustness", plot)
     if as_json:
         show_json(results)
         return
@@ -220,8 +225,6 @@ def check_data(
     if dev:
         beside = dev.with_suffix(".tables.jsonl")
         dev_examples = reader.examples(dev, dev_tables or (beside if beside.exists() else tables), labelled=True)
-
-    from functools import partial
 
     from nl2sql_kit import registry
     from nl2sql_kit.config.components import Component

@@ -20,7 +20,10 @@ from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.dates import DateOrder
 
 RunFolder = Annotated[
-    Path, Argument(metavar="RUN", help="A folder that `train` wrote, or pretrained.", callback=locate_run)
+    Path,
+    Argument(
+        metavar="RUN", help="A folder that `train` wrote, pretrained, or OWNER/NAME on the hub.", callback=locate_run
+    ),
 ]
 Questions = Annotated[Path, Argument(help="JSON Lines, Spider's JSON, or a .txt file with one question on each line.")]
 Gold = Annotated[Path, Argument(help="Questions with their gold queries, as WikiSQL's JSON or as SQL text.")]

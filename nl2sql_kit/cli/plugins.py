@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
-from nl2sql_kit.cli.options import AsJson, Plugins
+from nl2sql_kit.cli.options import AsJson, Overwrite, Plugins
 from nl2sql_kit.system.files import write_json
+from nl2sql_kit.system.outputs import check_output, record_output
 from nl2sql_kit.system.terminal import say, show_json, show_table
 
 
@@ -39,11 +40,17 @@ def _spelled(option: str, details: dict[str, object]) -> str:
     return f"{option}={json.dumps(details['default'])}" if "default" in details else f"{option} (required)"
 
 
-def schema(out: Annotated[Path | None, Option(help="By default it is printed.")] = None, files: Plugins = None) -> None:
+def schema(
+    out: Annotated[Path | None, Option(help="By default it is printed.")] = None,
+    overwrite: Overwrite = False,
+    files: Plugins = None,
+) -> None:
     """Export the config's JSON Schema, for an editor to complete and check keys."""
     from nl2sql_kit.config.inventory import config_schema
 
+    check_output("schema", out, overwrite, files or ())
     if out:
         write_json(out, config_schema(files or ()))
+        record_output("schema", out)
     else:
         show_json(config_schema(files or ()))

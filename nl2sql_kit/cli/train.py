@@ -1,11 +1,12 @@
 """Commands that train."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
+from nl2sql_kit import api
 from nl2sql_kit.cli.options import AsJson, Overwrite, RunFolder, Settings
 from nl2sql_kit.pretrained import locate_run
 from nl2sql_kit.recipes import RECIPES, recipe_text
@@ -37,19 +38,18 @@ def train(
     add: Annotated[list[Path] | None, Option(help="Also train on this folder, as `annotate pull` writes it.")] = None,
 ) -> None:
     """Train a model, and score it on dev after each epoch."""
-    from nl2sql_kit.config.loading import load_config, parse_overrides
+    from nl2sql_kit.config.loading import parse_overrides
 
-    overrides = parse_overrides(settings or ()) | ({"training.start_from": str(start_from)} if start_from else {})
-    checked = load_config(config, overrides, added_data=add or ())
-
-    from nl2sql_kit import training
-
+    out, overrides = out or Path("runs", config.stem), parse_overrides(settings or ())
     try:
-        run = training.train(checked, out or Path("runs", config.stem), resume=resume)
+        run = api.train(config, out, settings=overrides, resume=resume, start_from=start_from, add=add or ())
     except KeyboardInterrupt:
         say("Stopped. The same command with --resume goes on from the last checkpoint.")
         raise
-    if training.is_main_process():
+
+    from nl2sql_kit.training import is_main_process
+
+    if is_main_process():
         show(str(run.folder))
 
 
@@ -75,6 +75,7 @@ def ablate(
     study: Path,
     out: Annotated[Path | None, Option(help="The study's folder. By default studies/ and the file's name.")] = None,
     settings: Settings = None,
+    split: Annotated[Literal["dev", "test"] | None, Option(help="What to score. By default the study's.")] = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Send trials to this Ray cluster.")] = None,
     cpus: Annotated[int, Option(min=1, help="CPUs for each trial on Ray.")] = 2,
     gpus: Annotated[float, Option(min=0, help="GPUs for each trial on Ray.")] = 0,
@@ -83,10 +84,14 @@ def ablate(
     """Run an ablation study, or go on with it, and write its report."""
     from nl2sql_kit.config.loading import parse_overrides
     from nl2sql_kit.studies.cluster import Cluster
+    from nl2sql_kit.studies.report import show_comparison
     from nl2sql_kit.studies.runner import run_study
 
     folder, cluster = out or Path("studies", study.stem), Cluster(ray, cpus, gpus) if ray else None
-    if not run_study(study, folder, parse_overrides(settings or ()), cluster, dry_run=dry_run):
+    result = run_study(study, folder, parse_overrides(settings or ()), cluster, split=split, dry_run=dry_run)
+    if result.comparison:
+        show_comparison(result.comparison)
+    if result.failed:
         raise typer.Exit(1)
 
 

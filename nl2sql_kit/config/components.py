@@ -10,7 +10,7 @@ from nl2sql_kit.errors import UserError, closest_match
 from nl2sql_kit.registry import Registry
 
 STRICT = ConfigDict(strict=True, extra="forbid", protected_namespaces=(), allow_inf_nan=False)
-SUPPLIED = frozenset({"self", "input_size"})  # arguments that the toolkit fills in
+SUPPLIED = frozenset({"self", "input_size", "params"})  # arguments that the toolkit fills in
 
 
 class Component(BaseModel):

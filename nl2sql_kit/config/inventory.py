@@ -59,6 +59,8 @@ def config_schema(plugins: Iterable[Path]) -> dict[str, Any]:
         "properties": {slot: choice(slot) for slot in registry.heads},
         "additionalProperties": False,
     }
+    for kind in ("optimizer", "schedule"):
+        schema["$defs"]["Training"]["properties"][kind]["anyOf"] = [choice(kind), {"type": "null"}]
     del schema["$defs"]["Component"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 

@@ -51,6 +51,17 @@ class Augment(Section):
     question_misspelled: Share = 0
 
 
+class Lora(Section):
+    """Low-rank adapters train in place of the pretrained weights, and are merged into them when the run is saved."""
+
+    rank: PositiveInt = 8
+    alpha: PositiveInt = Field(default=16, description="An adapter's output is scaled by alpha / rank.")
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0
+    modules: Annotated[list[str], Field(min_length=1)] = Field(
+        default=["query", "value"], description="How the names of the linear layers to adapt end."
+    )
+
+
 class Training(Section):
     epochs: PositiveInt = 2
     batch_size: PositiveInt = Field(default=32, description="Examples per batch, summed over all processes.")
@@ -76,6 +87,20 @@ class Training(Section):
     start_from: str | None = Field(default=None, description="A run whose weights are the starting point.")
     checkpoint_seconds: NonNegativeFloat = 120
     trackers: list[str] = Field(default=[], description='Trackers known to accelerate, such as "tensorboard".')
+    loss_weights: dict[str, NonNegativeFloat] = Field(default={}, description='By "slot", or "slot/auxiliary loss".')
+    optimizer: Component | None = Field(default=None, description="By default AdamW.")
+    schedule: Component | None = Field(default=None, description="The rates after warm-up, in place of decay.")
+    layer_decay: Annotated[float, Field(gt=0, le=1)] = Field(
+        default=1.0, description="Each pretrained layer's rate, as a share of that of the layer above."
+    )
+    averaging: Annotated[float, Field(gt=0, lt=1)] | None = Field(
+        default=None, description="Score and keep a moving average of the weights, with this decay."
+    )
+    lora: Lora | None = None
+    only_heads: bool | list[str] = Field(default=False, description="Freeze all but the heads, or these slots' heads.")
+
+    def trains(self, slot: str) -> bool:
+        return not self.only_heads or self.only_heads is True or slot in self.only_heads
 
 
 class Config(Section):

@@ -21,7 +21,12 @@ _CODE_FENCE = re.compile(r"\A\s*```(?:sqlite|sql)?|```\s*\Z", re.IGNORECASE)
 
 def read_predictions(path: Path, examples: Sequence[Example]) -> tuple[list[Predicted], list[float | None]]:
     """Each example's prediction, or the reason why it has none, and its confidence."""
-    records = _records(path, len(examples))
+    return parse_predictions(_records(path, len(examples)), examples, str(path))
+
+
+def parse_predictions(
+    records: Sequence[tuple[str, dict[str, Any]]], examples: Sequence[Example], path: str
+) -> tuple[list[Predicted], list[float | None]]:
     if len(records) != len(examples):
         raise UserError(
             f"{path} has {len(records):,} predictions, but there are {len(examples):,} questions. "

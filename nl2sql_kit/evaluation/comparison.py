@@ -14,6 +14,7 @@ from nl2sql_kit.data.predictions import Predicted, query_on_own_table
 from nl2sql_kit.errors import QueryError
 from nl2sql_kit.evaluation.intervals import cautious_interval
 from nl2sql_kit.evaluation.scores import summarise
+from nl2sql_kit.evaluation.slices import slices_of
 from nl2sql_kit.evaluation.verdicts import Verdict, judge_all
 from nl2sql_kit.slots import CORE_SLOTS, SLOTS
 from nl2sql_kit.sql.engine import engine_for
@@ -66,6 +67,13 @@ class Changes:
 
 
 @dataclass(frozen=True)
+class SliceScores:
+    examples: int
+    lf: float
+    ex: float
+
+
+@dataclass(frozen=True)
 class Variant:
     name: str
     seeds: list[int]
@@ -74,6 +82,7 @@ class Variant:
     ex: Metric
     slots: dict[str, float]
     gain_if_right: dict[str, float]
+    slices: dict[str, SliceScores]
     parameters: float | None
     training_seconds: float | None
     prediction_seconds: float | None
@@ -90,6 +99,7 @@ class Comparison:
     execution_rules: str
     variants: list[Variant]
     failed: list[str] = field(default_factory=list)
+    split: str = ""  # known only in a study
     format: int = REPORT_FORMAT
 
 
@@ -116,13 +126,15 @@ def compare_variants(
 ) -> Comparison:
     """Each variant against the base, which is the first unless it is named."""
     systems = {name: _System(examples, found) for name, found in outcomes.items()}
-    first = next(iter(systems))
-    variants = [_variant(name, (against or {}).get(name, base or first), systems, examples) for name in systems]
+    first, slices = next(iter(systems)), slices_of(examples)
+    variants = [_variant(name, (against or {}).get(name, base or first), systems, examples, slices) for name in systems]
     tables = {example.table_name for example in examples}
     return Comparison(len(examples), len(tables), systems[first].scores[0].execution_rules, variants)
 
 
-def _variant(name: str, against: str, systems: dict[str, _System], examples: Sequence[Example]) -> Variant:
+def _variant(
+    name: str, against: str, systems: dict[str, _System], examples: Sequence[Example], slices: dict[str, list[int]]
+) -> Variant:
     system, reference = systems[name], systems.get(against) if against != name else None
     shared = [seed for seed in system.outcomes if reference and seed in reference.outcomes]
     reference, tables = reference if shared else None, [example.table_name for example in examples]
@@ -136,6 +148,7 @@ def _variant(name: str, against: str, systems: dict[str, _System], examples: Seq
         return Metric(float(right.mean()), spread, cautious_interval(right.mean(0), tables), difference)
 
     slots = [slot for slot in SLOTS if any(slot in scores.slots for scores in system.scores)]
+    lf, ex = system.right("lf"), system.right("ex")
     return Variant(
         name=name,
         seeds=list(system.outcomes),
@@ -145,6 +158,9 @@ def _variant(name: str, against: str, systems: dict[str, _System], examples: Seq
         # A seed has no score for a slot that neither it nor gold ever fills, and so has it always right.
         slots={slot: fmean(scores.slots.get(slot, 1.0) for scores in system.scores) for slot in slots},
         gain_if_right=_gains(examples, system),
+        slices={
+            name: SliceScores(len(at), float(lf[:, at].mean()), float(ex[:, at].mean())) for name, at in slices.items()
+        },
         parameters=system.mean_cost(attrgetter("parameters")),
         training_seconds=system.mean_cost(attrgetter("training_seconds")),
         prediction_seconds=system.mean_cost(attrgetter("prediction_seconds")),

@@ -111,12 +111,12 @@ def by_kind(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> dict[st
         return {}
     right: dict[str, list[bool]] = {kind: [] for kind in ("one table", *_CLAUSES)}
     for example, verdict in zip(examples, verdicts, strict=True):
-        for kind in _kinds(example):
+        for kind in kinds_of(example):
             right.setdefault(kind, []).append(verdict.ex)
     return {kind: Slice(len(found), fmean(found)) for kind, found in right.items() if found}
 
 
-def _kinds(example: Example) -> list[str]:
+def kinds_of(example: Example) -> list[str]:
     if example.statement and not example.statement.is_on_one_table:
         return ["several tables"]
     if example.query is None:

@@ -7,7 +7,9 @@ from typing import Any
 import torch
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.model.runs import PACKED_RUN_FORMAT, SCALES, Run, save_tensors
+from nl2sql_kit.model.card import write_card
+from nl2sql_kit.model.runs import PACKED_RUN_FORMAT, SCALES, Run
+from nl2sql_kit.model.tensors import save_tensors
 from nl2sql_kit.system.files import atomic, write_json
 
 _SMALLEST_PACKED = 20_000  # weights in a matrix; smaller ones cost little, and hold the heads' last layers
@@ -29,7 +31,9 @@ def pack(source: Run, folder: Path) -> None:
         shutil.copy(source.decoder_path, run.decoder_path)
         save_tensors(run.weights_path, tensors)
         write_json(run.config_path, _without_folders(source.config.model_dump(mode="json")))
-        write_json(run.about_path, source.about | {"format": PACKED_RUN_FORMAT, "finished": True})
+        changes = {"format": PACKED_RUN_FORMAT, "finished": True, "checksums": run.checksums()}
+        write_json(run.about_path, source.about | changes)
+        write_card(run)
 
 
 def _without_folders(value: Any) -> Any:

@@ -1,29 +1,30 @@
 """A run folder: everything needed to predict, offline and wherever it is moved, with no pickle."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 
 from nl2sql_kit import registry
 from nl2sql_kit.config.components import Component, validated
+from nl2sql_kit.config.loading import model_parts
 from nl2sql_kit.config.schema import CONFIG_FORMAT, Config
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.synthetic import invent_examples
 from nl2sql_kit.decoders import Decoder
-from nl2sql_kit.encoders import Batch
+from nl2sql_kit.encoders import Batch, Encoder
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.model.network import Model
 from nl2sql_kit.model.predictor import Predictor
+from nl2sql_kit.model.tensors import load_tensors
 from nl2sql_kit.model.wide_tables import fitted
 from nl2sql_kit.sql.query import Aggregate, Operator
-from nl2sql_kit.system.files import atomic, check_format, read_json
+from nl2sql_kit.system.files import check_format, read_json, sha256_of
 from nl2sql_kit.system.hardware import best_device, has_bf16, has_int8
+from nl2sql_kit.system.sources import source_hashes
+from nl2sql_kit.system.terminal import say
 
 RUN_FORMAT = 1
 PACKED_RUN_FORMAT = 2  # a large matrix is whole numbers, with a scale for each row under its name and this ending:
@@ -49,6 +50,13 @@ class Run:
         self.metrics_path = folder / "metrics.jsonl"
         self.predictions_path = folder / "dev_predictions.jsonl"
         self.checkpoint_path = folder / "checkpoint.safetensors"
+        self.card_path = folder / "README.md"
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
 
     @property
     def about(self) -> dict[str, Any]:
@@ -74,8 +82,26 @@ class Run:
             raise UserError(f"{self.about_path}: this release does not know the run's vocabulary. Upgrade nl2sql-kit.")
         return len(stored["operators"])
 
+    def checksums(self, *, with_weights: bool = True) -> dict[str, str]:
+        """For run.json. A damaged tokenizer or damaged weights would otherwise load, and give wrong answers."""
+        files = sorted(filter(Path.is_file, self.encoder_folder.rglob("*")))
+        if with_weights:
+            files.append(self.weights_path)
+        return {path.relative_to(self.folder).as_posix(): sha256_of(path) for path in files}
+
+    def verify(self) -> None:
+        for name, expected in self.about.get("checksums", {}).items():  # release 0.1.0 stored none
+            path = self.folder / name
+            if not path.is_file():
+                raise UserError(f"{path} is missing. Copy the run folder again.")
+            if sha256_of(path) != expected:
+                raise UserError(
+                    f"{path} is damaged: it does not have the checksum that run.json records. Copy the run folder "
+                    'again or, if you changed the file on purpose, remove "checksums" from run.json.'
+                )
+
     def weights(self) -> dict[str, torch.Tensor]:
-        _ = self.about
+        self.verify()
         if not self.weights_path.exists():
             raise UserError(f"{self.folder} has no weights yet. Finish it with --resume, or use `nl2sql-kit snapshot`.")
         stored = load_tensors(self.weights_path)
@@ -85,21 +111,31 @@ class Run:
             if not name.endswith(SCALES)
         }
 
-    def load_model(self, config: Config | None = None) -> Model:
-        """The best epoch's model. A `config` may change options that leave the weights' shapes alone."""
-        config = config or self.config
-        weights = self.weights()
-        options = self._checked(config.encoder, registry.encoder, "encoder").arguments(registry.encoder)
+    def restore_encoder(self, choice: Component) -> Encoder:
+        """With the run's tokenizer, and without its weights."""
+        options = self._checked(choice, registry.encoder, "encoder").arguments(registry.encoder)
+        encoder: Encoder = registry.encoder.get(choice.name).restore(self.encoder_folder, **options)
+        return encoder
+
+    def load_model(self) -> Model:
+        """The best epoch's model."""
+        config, weights = self.config, self.weights()
         for slot, head in config.slots.items():
             self._checked(head, registry.heads_of(slot, f"{self.config_path}, heads.{slot}"), f"heads.{slot}")
-        encoder = registry.encoder.get(config.encoder.name).restore(self.encoder_folder, **options)
-        model = Model(config, encoder, self.operator_count)
+        with torch.random.fork_rng(devices=[]):  # layers draw first weights from the caller's generator
+            model = Model(config, self.restore_encoder(config.encoder), self.operator_count)
+        self.fill(model, weights)
+        for name, found in source_hashes(model_parts(config), with_toolkit=False).items():
+            if self.about.get("plugins", {}).get(name, found) != found:
+                say(f'warning: the plugin "{name}" has changed since {self.folder} was trained.', "yellow")
+        return model
+
+    def fill(self, module: torch.nn.Module, weights: dict[str, torch.Tensor]) -> None:
         try:
-            model.load_state_dict(weights)
+            module.load_state_dict(weights)
         except RuntimeError as error:
             cause = str(error).split("\n")[1].strip()[:300]
             raise UserError(f"{self.weights_path} does not fit the config: {cause}") from error
-        return model
 
     def load_decoder(self, choice: Component | None = None) -> Decoder:
         """The run's decoder, or another. What was fitted in training is used if it belongs to that decoder."""
@@ -141,28 +177,3 @@ class Run:
                 "  A plugin is code, so it is never loaded unasked. If you trust it, pass --plugin FILE."
             )
         return component.resolved(parts, f"{self.config_path}, {key}")
-
-
-def save_tensors(path: Path, tensors: dict[str, torch.Tensor], metadata: dict[str, str] | None = None) -> None:
-    # safetensors refuses tensors that share a buffer, as tied weights do, and an LSTM's on a GPU.
-    copies, buffers = {}, set()
-    for name, tensor in tensors.items():
-        buffer = tensor.untyped_storage().data_ptr()
-        copies[name] = tensor.detach().to("cpu", copy=buffer in buffers).contiguous()
-        buffers.add(buffer)
-    with atomic(path) as scratch:
-        save_file(copies, scratch, metadata)
-
-
-def load_tensors(path: Path) -> dict[str, torch.Tensor]:
-    with open_tensors(path) as stored:
-        return {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118 - not a dict
-
-
-@contextmanager
-def open_tensors(path: Path) -> Iterator[Any]:
-    try:
-        with safe_open(path, "pt") as stored:
-            yield stored
-    except SafetensorError as error:
-        raise UserError(f"{path} is damaged: {error}. Copy the run folder again.") from error

@@ -5,6 +5,9 @@ import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.studies.plan import Trial
@@ -27,7 +30,7 @@ class Cluster:
         except ImportError as error:
             raise UserError('--ray needs Ray. In the checkout, run: pip install ".[ray]"') from error
         try:
-            self._check_listening()
+            self._check_reachable()
             ray.init(address=self.address, logging_level=logging.ERROR)
         except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise UserError(
@@ -37,7 +40,10 @@ class Cluster:
             sizes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
             if not any(size.get("CPU", 0) >= self.cpus and size.get("GPU", 0) >= self.gpus for size in sizes):
                 raise UserError(f"no node has {self.cpus} CPUs and {self.gpus:g} GPUs. Lower --cpus or --gpus.")
-            remote = ray.remote(num_cpus=self.cpus, num_gpus=self.gpus, max_retries=_RETRIES, max_calls=1)(_on_worker)
+            options: dict[str, Any] = {"num_cpus": self.cpus, "num_gpus": self.gpus}
+            if not self.gpus:  # Ray would show such a task every GPU of its node, and training would take one
+                options["runtime_env"] = {"env_vars": {"CUDA_VISIBLE_DEVICES": ""}}
+            remote = ray.remote(max_retries=_RETRIES, max_calls=1, **options)(_on_worker)
             tasks = [remote.remote(folder.resolve(), group) for group in groups]
             failures: dict[str, str] = {}
             for group, task in zip(groups, tasks, strict=True):
@@ -49,11 +55,21 @@ class Cluster:
         finally:
             ray.shutdown()
 
-    def _check_listening(self) -> None:
+    def _check_reachable(self) -> None:
         # Ray itself would retry a dead address for many minutes.
         host, _, port = self.address.removeprefix("ray://").rpartition(":")
-        if port.isdigit():
-            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        if not port.isdigit():
+            return
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        if not self.address.startswith("ray://") and not _is_node():
+            raise UserError(
+                f"--ray {self.address} works only on a node of the cluster, and Ray does not run on this computer. "
+                f"Use --ray ray://{host}:10001, which is Ray's client port."
+            )
+
+
+def _is_node() -> bool:
+    return any(process.info["name"] in ("raylet", "raylet.exe") for process in psutil.process_iter(["name"]))
 
 
 def _on_worker(folder: Path, trials: Sequence[Trial]) -> dict[str, str]:

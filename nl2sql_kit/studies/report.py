@@ -3,55 +3,67 @@
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from nl2sql_kit.evaluation.comparison import Comparison, Metric, Variant
 from nl2sql_kit.pages import render
 from nl2sql_kit.slots import SLOTS
+from nl2sql_kit.studies.grid import Grid
+from nl2sql_kit.studies.latex import latex_document
 from nl2sql_kit.system.files import write_csv, write_json, write_text
-from nl2sql_kit.system.terminal import show, show_table
+from nl2sql_kit.system.terminal import results, show, show_table
+
+REPORT_FILES = ("report.json", "report.md", "report.tex", "report.csv", "report.html", "lf.svg", "ex.svg")
 
 _LEGEND = (
-    "Percentages: the mean ± the standard deviation over seeds. Differences are paired, with a 95% bootstrap interval "
-    "that resamples tables. A star means that the interval excludes zero and every seed agrees. Slots are scored in "
-    "the decoder's query. EX is by the {} rules."
+    "Percentages: the mean ± the standard deviation over seeds. LF: the query is the gold one. EX: its result is, by "
+    "the {} rules. Differences are paired, with a 95% bootstrap interval that resamples tables and, if they are few, "
+    "questions too. A star means that the interval excludes zero and every seed agrees."
 )
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "Δ": r"$\Delta$",
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # after a line break these would be its arguments
-}
-
-
-class Grid(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
 
 
 def grids(comparison: Comparison) -> list[Grid]:
     variants = comparison.variants
 
-    def per_slot(title: str, shares: list[dict[str, float]], style: str) -> Grid:
+    def per_slot(title: str, legend: str, shares: list[dict[str, float]], style: str) -> Grid:
         slots = [slot for slot in SLOTS if any(slot in each for each in shares)]
         rows = [
             [variant.name, *(f"{100 * each[slot]:{style}}" if slot in each else "" for slot in slots)]
             for variant, each in zip(variants, shares, strict=True)
         ]
-        return Grid(title, ["variant", *(SLOTS[slot].title or slot for slot in slots)], rows)
+        return Grid(title, ["variant", *(SLOTS[slot].title or slot for slot in slots)], rows, legend)
 
     scores = [[_label(each, comparison), *_metric_cells(each.lf), *_metric_cells(each.ex)] for each in variants]
+    sliced = [
+        [name, f"{first.examples:,}", *(f"{100 * (1 - each.slices[name].ex):.1f}" for each in variants)]
+        for name, first in variants[0].slices.items()
+    ]
+    questions = f"{comparison.split} questions".strip()
     found = [
-        Grid(f"Accuracy on {comparison.examples:,} questions", ["variant", "LF", "Δ LF", "EX", "Δ EX"], scores),
-        per_slot("Accuracy per slot", [each.slots for each in variants], ".1f"),
-        per_slot("LF gained if one slot were always right", [each.gain_if_right for each in variants], "+.1f"),
+        Grid(
+            f"Accuracy on {comparison.examples:,} {questions}",
+            ["variant", "LF", "Δ LF", "EX", "Δ EX"],
+            scores,
+            _LEGEND.format(comparison.execution_rules),
+        ),
+        per_slot(
+            "Accuracy per slot, after decoding",
+            "Percentages. A slot is scored in the decoder's final query, not by its head's own first choice.",
+            [each.slots for each in variants],
+            ".1f",
+        ),
+        per_slot(
+            "LF gained if one slot were always right",
+            "The percentage of questions in which that slot alone is wrong.",
+            [each.gain_if_right for each in variants],
+            "+.1f",
+        ),
+        Grid(
+            "Errors by slice",
+            ["the gold query", "questions", *(each.name for each in variants)],
+            sliced,
+            "The percentage of wrong results, by number of conditions, clause, and type of column. Slices overlap.",
+        ),
     ]
     costs = [
         [
@@ -65,9 +77,8 @@ def grids(comparison: Comparison) -> list[Grid]:
         if each.parameters and each.prediction_seconds
     ]
     if costs:
-        found.append(
-            Grid("Cost", ["variant", "seeds", "parameters", "training, minutes", "questions per second"], costs)
-        )
+        header = ["variant", "seeds", "parameters", "training, minutes", "questions per second"]
+        found.append(Grid("Cost", header, costs, "Means over seeds. Training includes features and dev scoring."))
     return found
 
 
@@ -94,11 +105,12 @@ def _warnings(comparison: Comparison) -> list[str]:
 def show_comparison(comparison: Comparison) -> None:
     for grid in grids(comparison):
         show(grid.title, "bold")
-        show_table(grid.header, grid.rows)
+        for part in grid.parts(results.width):
+            show_table(part.header, part.rows)
+        show(grid.legend, "dim")
         show("")
     for warning in _warnings(comparison):
         show(warning, "yellow")
-    show(_LEGEND.format(comparison.execution_rules), "dim")
 
 
 def _chart(comparison: Comparison, metric: str) -> str:
@@ -112,21 +124,21 @@ def _chart(comparison: Comparison, metric: str) -> str:
     return interval_chart(estimates, f"difference in {metric.upper()}, in points", zero_line=True) if estimates else ""
 
 
-def write_reports(folder: Path, comparison: Comparison) -> None:
-    tables, legend = grids(comparison), _LEGEND.format(comparison.execution_rules)
+def write_reports(folder: Path, comparison: Comparison) -> list[Path]:
+    """Returns the files that were written."""
+    tables = grids(comparison)
     charts = {metric: svg for metric in ("lf", "ex") if (svg := _chart(comparison, metric))}
     warnings = [*(f"Failed: {failure}" for failure in comparison.failed), *_warnings(comparison)]
     notes = "".join(f"\n{_markdown_text(warning)}\n" for warning in warnings)
     write_json(folder / "report.json", asdict(comparison))
-    write_text(folder / "report.md", "".join(map(_markdown, tables)) + f"{legend}\n{notes}")
-    write_text(folder / "report.tex", "% Needs \\usepackage{booktabs}.\n" + "".join(map(_latex, tables)))
-    write_csv(folder / "report.csv", list(map(_flat, comparison.variants)))
-    page = render(
-        "comparison.html", comparison=comparison, grids=tables, charts=charts, legend=legend, warnings=warnings
-    )
+    write_text(folder / "report.md", "".join(map(_markdown, tables)) + notes)
+    write_text(folder / "report.tex", latex_document(tables))
+    write_csv(folder / "report.csv", list(map(variant_row, comparison.variants)))
+    page = render("comparison.html", comparison=comparison, grids=tables, charts=charts, warnings=warnings)
     write_text(folder / "report.html", page)
     for metric, svg in charts.items():
         write_text(folder / f"{metric}.svg", svg)
+    return [folder / name for name in REPORT_FILES if name.startswith("report") or Path(name).stem in charts]
 
 
 def _markdown_text(text: str) -> str:
@@ -135,22 +147,11 @@ def _markdown_text(text: str) -> str:
 
 def _markdown(grid: Grid) -> str:
     lines = [grid.header, ["---", *["---:"] * (len(grid.header) - 1)], *grid.rows]
-    return f"### {grid.title}\n\n" + "".join(f"| {' | '.join(map(_markdown_text, line))} |\n" for line in lines) + "\n"
+    table = "".join(f"| {' | '.join(map(_markdown_text, line))} |\n" for line in lines)
+    return f"### {grid.title}\n\n{table}\n{grid.legend}\n\n"
 
 
-def _latex(grid: Grid) -> str:
-    header, *rows = (
-        " & ".join(" ".join(cell.split()).translate(str.maketrans(_LATEX)) for cell in line) + " \\\\\n"
-        for line in (grid.header, *grid.rows)
-    )
-    return (
-        f"\\begin{{table}}\n\\centering\n\\caption{{{grid.title}}}\n"
-        f"\\begin{{tabular}}{{l{'r' * (len(grid.header) - 1)}}}\n"
-        f"\\toprule\n{header}\\midrule\n{''.join(rows)}\\bottomrule\n\\end{{tabular}}\n\\end{{table}}\n"
-    )
-
-
-def _flat(variant: Variant) -> dict[str, Any]:
+def variant_row(variant: Variant) -> dict[str, Any]:
     row: dict[str, Any] = {"variant": variant.name, "seeds": len(variant.seeds), "against": variant.against}
     for name, metric in (("lf", variant.lf), ("ex", variant.ex)):
         difference = metric.difference

@@ -2,37 +2,50 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.evaluation.comparison import Outcome, compare_variants
+from nl2sql_kit.evaluation.comparison import Comparison, Outcome, compare_variants
 from nl2sql_kit.studies.cluster import Cluster
-from nl2sql_kit.studies.plan import BASE, Plan, Trial, plan_study
-from nl2sql_kit.studies.report import show_comparison, write_reports
-from nl2sql_kit.studies.trials import read_outcome, result_path, run_trials
+from nl2sql_kit.studies.plan import BASE, Plan, Split, Trial, plan_study
+from nl2sql_kit.studies.report import write_reports
+from nl2sql_kit.studies.trials import edited_since, is_finished, read_outcome, run_trials, stored_code
 from nl2sql_kit.system.terminal import say, show_table
 from nl2sql_kit.training.corpus import corpus_key
 
+_MODULES_NAMED = 8
 
-def run_study(path: Path, folder: Path, overrides: dict[str, Any], cluster: Cluster | None, *, dry_run: bool) -> bool:
-    """True if no trial failed."""
-    if folder.exists() and any(folder.iterdir()) and not (folder / "trials").is_dir():
+
+class StudyResult(NamedTuple):
+    comparison: Comparison | None  # None after a dry run, or if every trial failed
+    failed: list[str]
+
+
+def run_study(
+    path: Path,
+    folder: Path,
+    overrides: dict[str, Any],
+    cluster: Cluster | None = None,
+    *,
+    split: Split | None = None,
+    dry_run: bool = False,
+) -> StudyResult:
+    if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not (folder / "trials").is_dir()):
         raise UserError(f"{folder} holds other files. Choose another folder with --out.")
-    plan = plan_study(path, overrides)
+    plan = plan_study(path, overrides, split)
     waiting: dict[str, dict[str, Trial]] = {}
     for trial in plan.trials:
-        if not result_path(folder, trial).exists():
+        if not is_finished(folder, trial):
             waiting.setdefault(trial.training, {}).setdefault(trial.key, trial)
     groups = [list(trials.values()) for trials in waiting.values()]
     say(f"{len(plan.trials)} trials; {sum(map(len, groups))} to run, from {len(groups)} trainings.")
+    _tell_of_code(folder, plan)
     if dry_run:
-        rows = [
-            (each.variant, each.config.seed, each.training, result_path(folder, each).exists()) for each in plan.trials
-        ]
+        rows = [(each.variant, each.config.seed, each.training, is_finished(folder, each)) for each in plan.trials]
         show_table(["variant", "seed", "training", "finished"], rows)
-        return True
+        return StudyResult(None, [])
 
     (folder / "trials").mkdir(parents=True, exist_ok=True)
     try:
@@ -54,21 +67,28 @@ def _run_here(folder: Path, groups: list[list[Trial]], plan: Plan) -> dict[str, 
     return failures
 
 
-def _report(folder: Path, plan: Plan, failures: dict[str, str]) -> bool:
+def _tell_of_code(folder: Path, plan: Plan) -> None:
+    if edited := sorted({name for trial in plan.trials for name in edited_since(folder, trial)}):
+        say(f"Trials run again because their code has changed: {', '.join(edited[:_MODULES_NAMED])}", "yellow")
+    if any(is_finished(folder, trial) and not stored_code(folder, trial) for trial in plan.trials):
+        say("Some trials are from release 0.1.0, which recorded no code. After an edit, use a new --out.", "yellow")
+
+
+def _report(folder: Path, plan: Plan, failures: dict[str, str]) -> StudyResult:
     outcomes: dict[str, list[Outcome]] = {}
-    failed = []
+    failed, comparison, (split, examples, _) = [], None, plan.scored
     for trial in plan.trials:
-        if result_path(folder, trial).exists():
-            outcomes.setdefault(trial.variant, []).append(read_outcome(folder, trial, plan.dev))
+        if is_finished(folder, trial):
+            outcomes.setdefault(trial.variant, []).append(read_outcome(folder, trial, examples))
         else:
             failed.append(f"{trial.variant}, seed {trial.config.seed}: {failures[trial.key]}")
     if outcomes:
-        comparison = replace(compare_variants(plan.dev, outcomes, BASE, plan.against), failed=failed)
-        write_reports(folder, comparison)
-        show_comparison(comparison)
-        say(f"The report is {folder / 'report.html'}, with Markdown, LaTeX, CSV and JSON beside it.")
+        comparison = replace(compare_variants(examples, outcomes, BASE, plan.against), failed=failed, split=split)
+        reports = folder if split == "dev" else folder / split
+        write_reports(reports, comparison)
+        say(f"The report is {reports / 'report.html'}, with Markdown, LaTeX, CSV and JSON beside it.")
     for failure in failed:
         say(f"failed: {failure}", "red")
     if failed:
         say(f"Tracebacks are in {folder / 'trials'}. Running the study again retries these trials alone.")
-    return not failed
+    return StudyResult(comparison, failed)

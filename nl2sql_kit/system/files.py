@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import csv
+import glob
 import gzip
 import hashlib
 import json
@@ -119,18 +120,43 @@ def refuse_input_as_output(output: Path, *inputs: Path) -> None:
         raise UserError(f"{output} is also an input and would be lost. Choose another output file.")
 
 
+def refuse_folder_as_file(path: Path) -> None:
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a file to write.")
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A scratch path that replaces `path` once the block succeeds. It may be a file or a new folder."""
+    refuse_folder_as_file(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    clear_partial_files(path.parent, path.name)
+    # A folder, so that a library's own temporary files land in it too.
+    workplace = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        yield scratch
-        scratch.replace(path)
+        workplace.mkdir(exist_ok=True)
+        yield workplace / path.name
+        (workplace / path.name).replace(path)
+    except OSError as error:
+        if error.errno and (error.filename is None or str(workplace) in str(error.filename)):
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        scratch.unlink(missing_ok=True)
+        shutil.rmtree(workplace, ignore_errors=True)
+
+
+def clear_partial_files(folder: Path, name: str | None = None) -> None:
+    """Remove what killed processes left half written: of one file, or of all."""
+    for partial in folder.glob(f".{glob.escape(name) if name else '*'}.*.partial"):
+        import psutil  # seldom needed
+
+        writer = partial.suffixes[-2][1:]
+        if not writer.isdecimal() or (name and psutil.pid_exists(int(writer))):
+            continue
+        if partial.is_dir():
+            shutil.rmtree(partial, ignore_errors=True)
+        else:
+            partial.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import torch
 
+from nl2sql_kit.system.process import owns_process
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -39,10 +41,13 @@ def uses_bf16(precision: str, device: torch.device) -> bool:
 
 
 def overlapped(compute: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, with `compute` on two threads that share the cores.
+    """`map`, with `compute` on two threads that share the cores, in a process that the toolkit owns.
 
     Matching and decoding are Python, which keeps one core busy. This fills the others with the next batches' tensors.
     """
+    if not owns_process():
+        yield from map(compute, items)
+        return
     threads, interval = torch.get_num_threads(), sys.getswitchinterval()
     torch.set_num_threads(max(1, threads // 2))
     sys.setswitchinterval(1e-4)  # or each tensor operation waits 5 ms to get the interpreter back

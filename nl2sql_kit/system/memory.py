@@ -1,16 +1,31 @@
-"""Keeping Python's cycle collector out of work that makes millions of objects and no cycles."""
+"""Keeping Python's cycle collector out of work that makes millions of objects, in a process that the toolkit owns."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from nl2sql_kit.system.process import owns_process
+
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    was_enabled = gc.isenabled()
+    if not (owns_process() and gc.isenabled()):
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
+
+
+@contextmanager
+def collection_of_new_objects_only() -> Iterator[None]:
+    if not owns_process():
+        yield
+        return
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()

@@ -4,9 +4,18 @@ import ctypes
 import os
 import platform
 
+_is_owned = False
+
+
+def owns_process() -> bool:
+    """Whether this process is a command or a worker of the toolkit's, which may change its settings for speed."""
+    return _is_owned
+
 
 def tune_process() -> None:
     """Settings that make a CPU quicker on batches of changing shape. Call it before the first batch."""
+    global _is_owned
+    _is_owned = True
     # oneDNN compiles a kernel per operation and shape, and by default forgets them sooner than they recur.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "1536")

@@ -15,7 +15,7 @@ from nl2sql_kit.errors import UserError
 from nl2sql_kit.heads import Labels
 from nl2sql_kit.heads.choices import padded_labels
 from nl2sql_kit.model.labels import labelled_features
-from nl2sql_kit.model.runs import load_tensors, save_tensors
+from nl2sql_kit.model.tensors import load_tensors, save_tensors
 from nl2sql_kit.slots import CORE_SLOTS
 from nl2sql_kit.sql.query import Query
 from nl2sql_kit.tables.cell_index import find_matches
@@ -120,8 +120,10 @@ def copy_weights(source: nn.Module, target: nn.Module) -> None:
         target.load_state_dict(load_tensors(Path(folder, "weights")))
 
 
-def check_learning(part: type, groups: Iterable[tuple[Iterable[Tensor], float]], loss_of: Callable[[], Tensor]) -> None:
-    """`groups` are weights with their learning rates."""
+def check_learning(
+    part: type, groups: Iterable[tuple[Iterable[Tensor], float]], loss_of: Callable[[], Tensor], floor: float = 0
+) -> None:
+    """`groups` are weights with their learning rates. `floor` is the loss of a perfect model."""
     settings = [
         {"params": kept, "lr": rate}
         for weights, rate in groups
@@ -135,7 +137,7 @@ def check_learning(part: type, groups: Iterable[tuple[Iterable[Tensor], float]],
         optimizer.zero_grad()
         loss = loss_of()
         losses.append(loss.item())
-        if losses[-1] < 0.2 * losses[0]:
+        if losses[-1] - floor < 0.2 * (losses[0] - floor):
             return
         loss.backward()
         optimizer.step()

@@ -2,7 +2,8 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -12,11 +13,14 @@ from nl2sql_kit import registry
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Encoding
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.heads import Choices, Head
-from nl2sql_kit.heads.base import checked_scores
+from nl2sql_kit.heads import Choices, Head, Labels
+from nl2sql_kit.heads.base import checked_losses, checked_scores
 from nl2sql_kit.slots import CORE_SLOTS, SLOTS
 from nl2sql_kit.testing import common
 from nl2sql_kit.testing.common import EXAMPLES, StandInEncoder, close, corner, require
+
+_HUGE_LOSS = 1e6
+_FLOOR_STEPS = 60
 
 
 @torch.random.fork_rng()
@@ -30,12 +34,22 @@ def check_head(part: type[Head], **options: Any) -> None:
         arguments["input_size"] = StandInEncoder.output_size
     torch.manual_seed(0)
     head = part(**arguments).eval()
-    encoding, labels, given = _inputs(slot, EXAMPLES)
+    encoding, gold, given = _inputs(slot, EXAMPLES)
+    labels = gold[slot]
     if slot not in CORE_SLOTS:  # the examples say too little of such a slot, so it is taught arbitrary choices
         labels = torch.arange(len(EXAMPLES))[:, None] % 2
 
-    def loss() -> Tensor:
-        return head.losses(_scores(head, encoding, given), encoding, labels).sum()
+    def own_loss(scores: Tensor) -> Tensor:
+        with _as_failure():
+            return checked_losses(head, "losses", head.losses(scores, encoding, labels), encoding).sum()
+
+    def whole_loss() -> Tensor:
+        state = head.prepare(encoding)
+        total = own_loss(_scores(head, encoding, given, state))
+        for losses in head.auxiliary_losses(state, encoding, {**gold, slot: labels}).values():
+            with _as_failure():
+                total = total + checked_losses(head, "auxiliary_losses", losses, encoding).sum()
+        return total
 
     with torch.no_grad():
         _check_scoring(head, slot)
@@ -49,20 +63,45 @@ def check_head(part: type[Head], **options: Any) -> None:
             "Keep every tensor in a parameter or a buffer, and layers in an nn.ModuleList.",
         )
     head.train()
-    common.check_gradients(head, loss())
-    common.check_learning(part, [(head.parameters(), 0.02)], loss)
+    require(
+        whole_loss().abs() < _HUGE_LOSS,
+        part,
+        "its loss is huge or not a number. Leave out padding, which has an impossible score, and labels below zero.",
+    )
+    common.check_gradients(head, whole_loss())
+    floor = _lowest_loss(own_loss, _scores(head, encoding, given))
+    common.check_learning(part, [(head.parameters(), 0.02)], lambda: own_loss(_scores(head, encoding, given)), floor)
 
 
-def _inputs(slot: str, examples: Sequence[Example]) -> tuple[Encoding, Tensor, Choices]:
-    batch, labels = common.batch_of(StandInEncoder(), examples, [*SLOTS[slot].given, slot])
-    return StandInEncoder()(batch), labels[slot], Choices.given_to(slot, labels)
+def _lowest_loss(loss_of: Callable[[Tensor], Tensor], scores: Tensor) -> float:
+    """What the loss comes to when the scores are free. With label smoothing, for one, that is well above zero."""
+    free = torch.zeros_like(scores, requires_grad=True)
+    optimizer, losses = torch.optim.Adam([free], lr=0.3), []
+    for _ in range(_FLOOR_STEPS):
+        loss = loss_of(free)
+        (free.grad,) = torch.autograd.grad(loss, free)
+        optimizer.step()
+        losses.append(loss.item())
+    return min(losses)
+
+
+def _inputs(slot: str, examples: Sequence[Example]) -> tuple[Encoding, Labels, Choices]:
+    slots = list(dict.fromkeys([*CORE_SLOTS, *SLOTS[slot].given, slot]))
+    batch, labels = common.batch_of(StandInEncoder(), examples, slots)
+    return StandInEncoder()(batch), labels, Choices.given_to(slot, labels)
+
+
+@contextmanager
+def _as_failure() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise AssertionError(str(error)) from None
 
 
 def _scores(head: Head, encoding: Encoding, given: Choices, state: Any = None) -> Tensor:
-    try:
+    with _as_failure():
         return checked_scores(head, head.prepare(encoding) if state is None else state, encoding, given).clone()
-    except UserError as error:
-        raise AssertionError(str(error)) from None
 
 
 def _check_scoring(head: Head, slot: str) -> None:

@@ -74,7 +74,7 @@ def read_corpus(config: Config) -> Corpus:
     operators = {condition.operator for example in train for condition in example.gold.conditions}
     operators.add(Operator.NOT_EQUAL if settings.augment.more_operators else Operator.PLACEHOLDER)
     last_operator = min(last for last in _VOCABULARY_ENDS if last >= max(operators))
-    hashes = {"train": _digest(train), "held_out": _digest(held_out), "dev": _digest(dev)}
+    hashes = {"train": examples_hash(train), "held_out": examples_hash(held_out), "dev": examples_hash(dev)}
     # The decoder must learn how often a value is truly absent, or it would treat every empty result as a mistake.
     absences = Augment(value_absent=settings.augment.value_absent)
     held_out = list(augmented(held_out, absences, "held out"))
@@ -120,6 +120,6 @@ def _draw(purpose: str, example: Example) -> float:
     return Random(zlib.crc32(f"{purpose} {example.table.id}".encode())).random()
 
 
-def _digest(examples: Sequence[Example]) -> str:
+def examples_hash(examples: Sequence[Example]) -> str:
     tables = [digest(table.to_json()) for table in dict.fromkeys(example.table for example in examples)]
     return digest([tables, [(each.table.id, each.question, example_record(each)["sql"]) for each in examples]])

@@ -1,4 +1,4 @@
-"""One epoch's features and labels, cached on disk by `datasets` and served in batches of similar length."""
+"""One epoch's features and labels, cached on disk and served in batches of similar length."""
 
 import inspect
 import shutil
@@ -8,33 +8,37 @@ from dataclasses import fields
 from itertools import chain
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import datasets
 import pyarrow.compute
+import pyarrow.parquet
 import torch
 from filelock import FileLock
 
-from nl2sql_kit import __version__
+from nl2sql_kit import registry
 from nl2sql_kit.config.schema import Augment, Config
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Batch, Encoder, Features
+from nl2sql_kit.errors import UserError
 from nl2sql_kit.heads.choices import Labels, padded_labels
 from nl2sql_kit.model.labels import labelled_features
-from nl2sql_kit.slots import UNKNOWN, grounds_values
+from nl2sql_kit.slots import SLOTS, UNKNOWN, grounds_values
 from nl2sql_kit.sql.query import VALUELESS
 from nl2sql_kit.system.files import atomic, cache_folder, digest, sha256_of
 from nl2sql_kit.system.memory import collection_paused
+from nl2sql_kit.system.sources import source_hashes
 from nl2sql_kit.training.corpus import Corpus, augmented
 
-_NUMBER = datasets.Value("int32")
-_LIST, _TABLE = datasets.List(_NUMBER), datasets.List(datasets.List(_NUMBER))
+_NUMBER = pyarrow.int32()
+_LIST, _TABLE = pyarrow.list_(_NUMBER), pyarrow.list_(pyarrow.list_(_NUMBER))
 _FEATURES = (
     {"question_start": _NUMBER}
     | dict.fromkeys(("token_ids", "word_ids"), _LIST)
     | dict.fromkeys(("offsets", "header_spans", "tags", "matches", "mentions", "cells"), _TABLE)
 )
 _LABEL = "label of "
+_FILE = "features.parquet"
 _EPOCHS_KEPT = 24
 _CHUNK = 4096
 _BATCHES_PER_POOL = 64  # sorted together: enough to remove most padding, few enough to keep batches mixed
@@ -45,28 +49,28 @@ class EpochFeatures:
         augment = config.training.augment
         self._seed, self._slots = f"{config.seed} {epoch}", list(config.slots)
         variation = self._seed if augment != Augment() else ""
-        key = digest(
-            [_fingerprint(encoder, self._slots, corpus), config.encoder.options, augment.model_dump(), variation]
-        )
+        key = digest([_fingerprint(config, corpus, encoder), augment.model_dump(), variation])
         folder = cache_folder() / "features" / key[:32]
         folder.parent.mkdir(parents=True, exist_ok=True)
-        datasets.disable_progress_bars()
         with _lock(folder):
-            if not folder.exists():
-                with atomic(folder) as scratch:
-                    _dataset(encoder, self._slots, augmented(corpus.train, augment, variation)).save_to_disk(scratch)
+            try:
+                rows = pyarrow.parquet.ParquetFile(folder / _FILE, page_checksum_verification=True).read()
+            except (OSError, pyarrow.ArrowException):  # absent or damaged
+                rows = _dataset(encoder, self._slots, augmented(corpus.train, augment, variation))
+                with atomic(folder / _FILE) as scratch:
+                    pyarrow.parquet.write_table(rows, scratch, write_page_checksum=True)
             folder.touch()
-            self._rows = datasets.load_from_disk(folder, keep_in_memory=True)
         _prune(folder.parent)
-        self._lengths: list[int] = pyarrow.compute.list_value_length(self._rows.data["token_ids"]).to_pylist()
+        self._rows = rows.combine_chunks()
+        self._lengths: list[int] = pyarrow.compute.list_value_length(self._rows["token_ids"]).to_pylist()
 
     @property
     def unaligned_values(self) -> int:
         """Values that should be words of their question, and were not found there."""
-        spans = self._rows.data[f"{_LABEL}where_value"].to_pylist()
+        spans = self._rows[f"{_LABEL}where_value"].to_pylist()
         if not grounds_values(self._slots):
             return sum(tokens[1::2].count(UNKNOWN) for tokens in spans)
-        operators, sources = (self._rows.data[_LABEL + slot].to_pylist() for slot in ("where_operator", "where_source"))
+        operators, sources = (self._rows[_LABEL + slot].to_pylist() for slot in ("where_operator", "where_source"))
         pairs = zip(
             chain(*operators),
             chain(*(row if each else [] for row, each in zip(sources, operators, strict=True))),
@@ -90,15 +94,15 @@ class EpochFeatures:
         return self.halved(batch[: len(batch) // 2], tokens) + self.halved(batch[len(batch) // 2 :], tokens)
 
     def load(self, positions: Sequence[int], device: torch.device) -> tuple[Batch, Labels]:
-        columns = self._rows[positions]
+        columns = self._rows.take(list(positions)).to_pydict()
         features = list(map(Features, *(columns[field.name] for field in fields(Features))))
         choices = {slot: columns[_LABEL + slot] for slot in self._slots}
         return Batch.of(features, device), padded_labels(choices, device)
 
 
 @collection_paused()
-def _dataset(encoder: Encoder, slots: list[str], examples: Iterable[Example]) -> datasets.Dataset:
-    schema = datasets.Features(_FEATURES | {_LABEL + slot: _LIST for slot in slots}).arrow_schema
+def _dataset(encoder: Encoder, slots: list[str], examples: Iterable[Example]) -> pyarrow.Table:
+    schema = pyarrow.schema(_FEATURES | {_LABEL + slot: _LIST for slot in slots})
     chunks, rows = [], []
     for example in examples:
         rows.append(_row(encoder, slots, example))
@@ -106,7 +110,7 @@ def _dataset(encoder: Encoder, slots: list[str], examples: Iterable[Example]) ->
             chunks.append(pyarrow.Table.from_pylist(rows, schema))
             rows = []
     chunks.append(pyarrow.Table.from_pylist(rows, schema))
-    return datasets.Dataset(pyarrow.concat_tables(chunks), fingerprint="features")
+    return pyarrow.concat_tables(chunks)
 
 
 def _row(encoder: Encoder, slots: list[str], example: Example) -> dict[str, Any]:
@@ -114,14 +118,26 @@ def _row(encoder: Encoder, slots: list[str], example: Example) -> dict[str, Any]
     return vars(features) | {_LABEL + slot: label for slot, label in labels.items()}
 
 
-def _fingerprint(encoder: Encoder, slots: list[str], corpus: Corpus) -> list[Any]:
-    """Changes with the data, the encoder's source and, as seen on a sample, anything else that shapes features."""
-    try:
-        source = sha256_of(Path(inspect.getfile(type(encoder))))
-    except (OSError, TypeError):  # defined in a notebook
-        source = ""
+def _fingerprint(config: Config, corpus: Corpus, encoder: Encoder) -> list[Any]:
+    """Changes with the data, the tokenizer, the code and, as seen on a sample, anything else that shapes features."""
+    slots = list(config.slots)
+    # A slot's label function may be the toolkit's own, and then its head's base class leads to the plugin.
+    declarations = [registry.heads[slot].base for slot in slots]
+    labellers = filter(inspect.isfunction, (SLOTS[slot].label for slot in slots))
+    code = source_hashes([EpochFeatures, type(encoder), *declarations, *labellers])
+    with TemporaryDirectory() as folder:
+        save_encoder(encoder, Path(folder))
+        files = {path.name: sha256_of(path) for path in sorted(Path(folder).rglob("*")) if path.is_file()}
     sample = [_row(encoder, slots, example) for example in corpus.train[:: len(corpus.train) // 200 + 1]]
-    return [__version__, corpus.hashes["train"], source, sample]
+    return [corpus.hashes["train"], config.encoder.options, code, files, sample]
+
+
+def save_encoder(encoder: Encoder, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    try:
+        encoder.save(folder)
+    except Exception as error:  # a tokenizer reports a full disk as a bare Exception
+        raise UserError(f"the encoder could not be saved in {folder}: {error}. Check the disk.") from error
 
 
 def _lock(folder: Path) -> FileLock:

@@ -1,10 +1,24 @@
-"""Adam with two learning rates, warm-up, decay and clipping."""
+"""One update of the weights: the config's optimiser, with each weight's rate, warm-up, decay and clipping."""
+
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from nl2sql_kit import registry
+from nl2sql_kit.config.components import Component
 from nl2sql_kit.config.schema import Training
+from nl2sql_kit.errors import UserError
 from nl2sql_kit.model.network import Model
+from nl2sql_kit.training.optimizers import AdamW
+from nl2sql_kit.training.schedules import Schedule
+
+_NUMBER = "number "  # before the key of a part of the state that is no tensor
+
+
+class _Treatment(NamedTuple):
+    rate: float
+    weight_decay: float
 
 
 class Optimizer:
@@ -12,40 +26,49 @@ class Optimizer:
 
     def __init__(self, model: Model, settings: Training, updates: int) -> None:
         self._settings, self._updates = settings, updates
-        pretrained = set(model.encoder.pretrained_parameters())
+        self._schedule: Schedule = (settings.schedule or Component(name=settings.decay)).build(registry.schedule)
         self._names: dict[Tensor, str] = {
             weight: name for name, weight in model.named_parameters() if weight.requires_grad
         }
+        self.never_reached = dict(self._names)  # the weights that have had no gradient so far
+        pretrained, depths = set(model.encoder.pretrained_parameters()), {}
+        if settings.layer_decay < 1 and not (depths := model.encoder.depths()):
+            raise UserError("training.layer_decay: this encoder does not say how deep its weights lie. Leave it at 1.")
 
-        def group(weights: list[Tensor]) -> dict[str, object]:
-            rate = settings.encoder_learning_rate if weights[0] in pretrained else settings.head_learning_rate
-            return {"params": weights, "peak": rate}
+        def treatment(weight: Any) -> _Treatment:
+            rate = settings.encoder_learning_rate if weight in pretrained else settings.head_learning_rate
+            weight_decay = settings.weight_decay if weight.dim() > 1 else 0
+            return _Treatment(rate * settings.layer_decay ** depths.get(weight, 0), weight_decay)
 
-        self._parts: list[torch.optim.Optimizer] = []
-        self._sparse: Tensor | None = None
+        choice = settings.optimizer or Component(name="adamw")
         embeddings = model.encoder.word_embeddings()
-        if settings.sparse_embeddings and embeddings is not None and embeddings.weight.requires_grad:
+        self._sparse: Tensor | None = None
+        can_be_sparse = settings.sparse_embeddings and registry.optimizer.get(choice.name) is AdamW
+        if can_be_sparse and embeddings is not None and embeddings.weight.requires_grad:
             # In MiniLM half of all weights are word embeddings, of which a batch uses one in a hundred.
             self._sparse = embeddings.weight
             embeddings.sparse = model.device.type == "cpu"  # GPUs cannot exchange sparse gradients
-            self._parts.append(torch.optim.SparseAdam([group([embeddings.weight])]))
-        dense: dict[tuple[bool, bool], list[Tensor]] = {}
+        dense: dict[_Treatment, list[Tensor]] = {}
         for weight in self._names:
             if weight is not self._sparse:
-                dense.setdefault((weight in pretrained, weight.dim() > 1), []).append(weight)
+                dense.setdefault(treatment(weight), []).append(weight)
         groups = [
-            group(weights) | {"weight_decay": settings.weight_decay * is_matrix}
-            for (_, is_matrix), weights in dense.items()
+            {"params": weights, "lr": rate, "peak": rate, "weight_decay": weight_decay}
+            for (rate, weight_decay), weights in dense.items()
         ]
-        self._parts.append(torch.optim.AdamW(groups, fused=True))
+        self._parts: list[torch.optim.Optimizer] = [choice.build(registry.optimizer, params=groups)]
+        if self._sparse is not None:
+            group, adam = {"params": [self._sparse], "peak": treatment(self._sparse).rate}, self._parts[0].defaults
+            self._parts.append(torch.optim.SparseAdam([group], betas=adam["betas"], eps=adam["eps"]))
 
     def rate_share(self, update: int) -> float:
         warmup = int(self._settings.warmup * self._updates)
         if update < warmup:
             return (update + 1) / warmup
-        return (self._updates - update) / (self._updates - warmup) if self._settings.decay == "linear" else 1.0
+        return self._schedule.share(update - warmup, self._updates - warmup)
 
     def step(self, update: int) -> None:
+        self.never_reached = {weight: name for weight, name in self.never_reached.items() if weight.grad is None}
         if self._sparse is not None and (gradient := self._sparse.grad) is not None:
             self._sparse.grad = gradient.coalesce() if gradient.is_sparse else gradient.to_sparse(1)
         if self._settings.clip_norm:
@@ -60,17 +83,27 @@ class Optimizer:
             part.zero_grad()
 
     def tensors(self) -> dict[str, Tensor]:
-        return {
-            f"{key}/{self._names[weight]}": torch.as_tensor(value)
-            for part in self._parts
-            for weight, state in part.state.items()
-            for key, value in state.items()
-        }
+        tensors = {}
+        for weight, state in (item for part in self._parts for item in part.state.items()):
+            for key, value in state.items():
+                if isinstance(value, Tensor):
+                    tensors[f"{key}/{self._names[weight]}"] = value
+                elif value is not None:
+                    exact = torch.float64 if isinstance(value, float) else None
+                    tensors[f"{_NUMBER}{key}/{self._names[weight]}"] = torch.tensor(value, dtype=exact)
+        return tensors
 
     def load_tensors(self, tensors: dict[str, Tensor]) -> None:
-        for part in self._parts:
-            for weight in (weight for group in part.param_groups for weight in group["params"]):
-                for key in ("step", "exp_avg", "exp_avg_sq"):
-                    if (value := tensors.get(f"{key}/{self._names[weight]}")) is not None:
-                        is_count = key == "step" and weight is self._sparse  # SparseAdam counts in a plain integer
-                        part.state[weight][key] = int(value) if is_count else value.to(weight.device, copy=True)
+        owners = {
+            self._names[weight]: (part, weight)
+            for part in self._parts
+            for group in part.param_groups
+            for weight in group["params"]
+        }
+        for stored_name, value in tensors.items():
+            key, _, name = stored_name.partition("/")
+            part, weight = owners[name]
+            # Release 0.1.0 did not mark SparseAdam's count as a number.
+            is_number = key.startswith(_NUMBER) or (key == "step" and weight is self._sparse)
+            restored = value.tolist() if is_number else value.to(weight.device, copy=True)
+            part.state[weight][key.removeprefix(_NUMBER)] = restored

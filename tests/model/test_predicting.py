@@ -14,6 +14,7 @@ from nl2sql_kit.evaluation.robustness import calibration
 from nl2sql_kit.model.predictor import THREADS_ABOVE
 from nl2sql_kit.model.runs import Run
 from nl2sql_kit.system.hardware import has_int8
+from nl2sql_kit.system.process import tune_process
 from support import PLAYERS, example, query, read_lines, write_lines, write_set
 
 DEV = SampleReader().read("dev")
@@ -108,6 +109,7 @@ def test_a_long_file_is_encoded_on_two_threads_and_keeps_its_order(sample_run):
     predictor, threads, encoding_threads = Run(sample_run).predictor(), torch.get_num_threads(), set()
     predictor.model.encoder.register_forward_hook(lambda *_: encoding_threads.add(threading.get_ident()))
     copies = THREADS_ABOVE // len(DEV) + 1
+    tune_process()
     torch.set_num_threads(2)
     try:
         repeated = predictor.predict(DEV * copies)

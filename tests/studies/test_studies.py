@@ -3,6 +3,7 @@ import json
 import os
 import secrets
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,7 @@ class Moody(registry.aggregation.get("light")):
                 stream.write(".")
             if self.mood == "fail":
                 raise RuntimeError("a bad day")
+            self.diary.with_name("gpus").write_text(os.environ.get("CUDA_VISIBLE_DEVICES", "all"))
             if len(self.diary.read_text()) == 4:
                 os.kill(os.getpid(), signal.SIGKILL)
         return super().prepare(encoding)
@@ -118,9 +120,14 @@ def test_a_killed_study_resumes(study, tmp_path):
     assert list(reported(tmp_path)) == ["base", "moody"]
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @pytest.fixture
 def ray_address():
-    port = free_port()
+    port, client_port = free_port(), free_port()
     environment = os.environ | {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray on the loopback address
         "RAY_AUTH_MODE": "token",
@@ -132,6 +139,7 @@ def ray_address():
             "--head",
             "--block",
             f"--port={port}",
+            f"--ray-client-server-port={client_port}",
             "--num-cpus=2",
             "--include-dashboard=false",
             "--disable-usage-stats",
@@ -143,10 +151,10 @@ def ray_address():
             [Path(sys.executable).with_name("ray"), "start", *options], env=environment, stdout=subprocess.DEVNULL
         )
         for _ in range(240):
-            if head.poll() is not None or list(Path(folder).glob("session_latest/sockets/raylet")):
+            if head.poll() is not None or is_listening(client_port):
                 break
             time.sleep(0.5)
-        yield f"127.0.0.1:{port}", environment
+        yield f"ray://127.0.0.1:{client_port}", environment
         for process in [*psutil.Process(head.pid).children(recursive=True), head]:
             process.kill()
         head.wait()
@@ -158,6 +166,7 @@ def test_ray_finishes_a_trial_whose_worker_is_killed(study, tmp_path, ray_addres
     assert len((tmp_path / "diary").read_text()) == 6 + 1
     assert list(reported(tmp_path)) == ["base", "moody"]
     assert json.loads(next((tmp_path / "out" / "runs").glob("*/run.json")).read_text())["device"]["threads"] == 1
+    assert (tmp_path / "gpus").read_text() == ""
 
 
 def test_a_cluster_that_is_down(cli, study):
@@ -199,11 +208,11 @@ def test_means_spreads_gains_and_changes():
         "worse": [outcome(1, *faults), outcome(2, *faults * 2)],
         "mixed": [outcome(1, *faults * 3), outcome(2)],
     }
-    _, worse, mixed = compare_variants(EXAMPLES, outcomes)["variants"]
-    assert (worse["lf"]["mean"], worse["lf"]["spread"]) == pytest.approx((1 - 10.5 / 40, 7 / 40 / 2**0.5))
-    assert list(worse["gain_if_right"].values()) == pytest.approx([1.5 / 40] * 6)
-    assert (worse["broke"]["count"], worse["fixed"]["count"], worse["lf"]["difference"]["supported"]) == (7, 0, True)
-    assert mixed["lf"]["difference"]["interval"][1] < 0 and not mixed["lf"]["difference"]["supported"]
+    _, worse, mixed = compare_variants(EXAMPLES, outcomes).variants
+    assert (worse.lf.mean, worse.lf.spread) == pytest.approx((1 - 10.5 / 40, 7 / 40 / 2**0.5))
+    assert list(worse.gain_if_right.values()) == pytest.approx([1.5 / 40] * 6)
+    assert (worse.broke.count, worse.fixed.count, worse.lf.difference.supported) == (7, 0, True)
+    assert mixed.lf.difference.interval[1] < 0 and not mixed.lf.difference.supported
 
 
 @pytest.mark.parametrize("faults_in_second_seed", [0, 20])

@@ -238,7 +238,6 @@ def test_execute_prints_sql_that_runs_on_the_saved_file(cli, players_csv, tmp_pa
     with closing(sqlite3.connect(saved)) as database:
         assert database.execute(result["sql"]).fetchall() == [(9,)]
     assert result["answer"] == [9]
-    cli("execute", players_csv, asked, "--save-db", saved).fails_with("already exists")
     cli("execute", players_csv, asked, "--save-db", players_csv, "--overwrite").fails_with("also an input")
 
 

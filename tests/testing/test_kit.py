@@ -62,6 +62,33 @@ def test_faulty_heads(part, message):
         check_head(part)
 
 
+def with_loss(losses, slot="aggregation"):
+    return type("OwnLoss", (registry.heads[slot].get("light"),), {"losses": losses})
+
+
+def smoothed(share, reduction="none"):
+    return lambda self, scores, encoding, labels: nn.functional.cross_entropy(
+        self.log_probabilities(scores, encoding), labels[:, 0], label_smoothing=share, reduction=reduction
+    )
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_label_smoothing_passes(share):
+    check_head(with_loss(smoothed(share)))
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        (with_loss(smoothed(0, "mean")), r"losses returned shape \[\]. Return one loss for each example"),
+        (with_loss(smoothed(0.1), "select_column"), "Leave out padding"),
+    ],
+)
+def test_faulty_losses(part, message):
+    with pytest.raises(AssertionError, match=message):
+        check_head(part)
+
+
 def encoder(mix=lambda vectors: vectors, change=lambda features: features, size=8):
     class Faulty(StandInEncoder):
         output_size = size

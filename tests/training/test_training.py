@@ -18,10 +18,11 @@ from nl2sql_kit.data.readers import SampleReader
 from nl2sql_kit.model.runs import Run
 from nl2sql_kit.training import epochs, train
 from nl2sql_kit.training.corpus import read_corpus
+from nl2sql_kit.training.environment import new_accelerator
 from nl2sql_kit.training.epochs import EpochFeatures
+from nl2sql_kit.training.initial import new_model
 from nl2sql_kit.training.loop import Trainer
 from nl2sql_kit.training.optimizer import Optimizer
-from nl2sql_kit.training.start import new_model
 from support import COMMAND, PLAYERS, example, free_port, read_lines
 
 NO_DROPOUT = {"encoder.dropout": 0.0}
@@ -50,6 +51,7 @@ def test_the_sample_learns_and_its_run_describes_itself(sample_run):
     assert {path.suffix for path in sample_run.rglob("*.*") if path.name != ".lock"} <= {
         ".json",
         ".jsonl",
+        ".md",
         ".safetensors",
         ".txt",
     }
@@ -147,14 +149,12 @@ def test_a_run_is_never_overwritten_and_a_conflict_names_both_values(cli, tiny_c
 
 
 def test_accumulation_equals_a_larger_batch(tiny_config):
-    from nl2sql_kit.training.start import new_accelerator
-
     config, results = load_config(tiny_config, NO_DROPOUT), []
     corpus = read_corpus(config)
     for batches in ([list(range(12))], [list(range(5)), list(range(5, 12))]):
         trainer = Trainer(config, corpus, new_model(config, corpus), new_accelerator(config))
         loss = trainer.update(EpochFeatures(config, corpus, trainer.model.encoder, 0), batches, 0)
-        results.append((loss, trainer.model.state_dict()))
+        results.append((loss.total, trainer.model.state_dict()))
     assert results[0][0] == pytest.approx(results[1][0], rel=1e-5)
     assert_close(results[0][1], results[1][1])
 

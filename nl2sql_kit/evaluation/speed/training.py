@@ -16,10 +16,12 @@ from nl2sql_kit.evaluation.speed.timing import (
     recipe,
     seconds,
 )
+from nl2sql_kit.system.memory import collection_of_new_objects_only
 from nl2sql_kit.training.corpus import read_corpus
+from nl2sql_kit.training.environment import new_accelerator, reproducible
 from nl2sql_kit.training.epochs import EpochFeatures
+from nl2sql_kit.training.initial import new_model
 from nl2sql_kit.training.loop import Trainer
-from nl2sql_kit.training.start import new_accelerator, new_model, reproducible
 
 _ORIGINAL_LENGTH = 222
 _TRAIN_SHARE = 0.2
@@ -44,7 +46,7 @@ class _Ours:
         self.memory = peak_gigabytes()
 
     def step(self, batches: list[list[int]]) -> None:
-        with reproducible():
+        with reproducible(), collection_of_new_objects_only():
             self.trainer.update(self.features, batches, 0)
 
     def inputs(self, positions: list[int]) -> tuple[Tensor, Tensor]:
