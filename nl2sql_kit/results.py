@@ -14,7 +14,7 @@ from nl2sql_kit.evaluation.slices import facets_of
 from nl2sql_kit.evaluation.verdicts import Verdict
 from nl2sql_kit.sql.engine import engine_for
 from nl2sql_kit.sql.query import Query
-from nl2sql_kit.system.files import write_json_lines
+from nl2sql_kit.system.files import write_json_lines, write_text
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -44,7 +44,12 @@ class Predictions:
         return list(map(prediction_record, self.examples, self.predictions))
 
     def save(self, path: str | PathLike[str]) -> None:
-        write_json_lines(Path(path), self.records)
+        """As JSON Lines or, if the name ends in .sql, as SQL text, with an empty line for each declined question."""
+        if Path(path).suffix.lower() != ".sql":
+            write_json_lines(Path(path), self.records)
+            return
+        texts = (_sql(example, each.query) for example, each in zip(self.examples, self.predictions, strict=True))
+        write_text(Path(path), "".join(f"{text or ''}\n" for text in texts))
 
     def to_frame(self) -> "DataFrame":
         return _frame(

@@ -37,7 +37,7 @@ def predict(
     run: RunFolder,
     questions: Questions,
     tables: Tables,
-    out: Annotated[Path, Option(help="The prediction file to write.")],
+    out: Annotated[Path, Option(help="The prediction file to write: JSON Lines, or .sql for SQL text.")],
     overwrite: Overwrite = False,
     decoder: DecoderName = None,
     precision: Precision = "auto",

@@ -1,6 +1,7 @@
 """Gold and predictions as SQL text, in every command that scores or trains."""
 
 import json
+import re
 
 import datasets
 import pytest
@@ -9,7 +10,7 @@ from nl2sql_kit import read_dataset, registry
 from nl2sql_kit.data.readers import SpiderReader
 from nl2sql_kit.evaluation.verdicts import judge_all
 from nl2sql_kit.model.runs import Run
-from support import PLAYERS, PLAYERS_CSV, query, read_lines, write_lines
+from support import PLAYERS, PLAYERS_CSV, ROOT, query, read_lines, write_lines
 
 GOLD = [
     "SELECT Player FROM players WHERE Points BETWEEN 5 AND 15",
@@ -117,3 +118,34 @@ def test_spiders_single_table_queries_parse_and_give_golds_result(reference_data
     parsed = [each for each in examples if each.query]
     assert len(examples) == 573 and len(parsed) >= 0.94 * 573
     assert all(verdict.ex for verdict in judge_all(parsed, [each.query for each in parsed]))
+
+
+def test_the_shipped_model_chooses_a_table_of_each_database_or_is_given_it(cli, reference_data, tmp_path):
+    records = json.loads((reference_data / "spider" / "dev.json").read_text())
+    gold, tables = tmp_path / "dev.json", reference_data / "spider" / "database"
+    gold.write_text(json.dumps([each for each in records if each["db_id"] == "concert_singer"][:12]))
+    for name, options in (("given.jsonl", ["--gold-table"]), ("chosen.jsonl", []), ("chosen.sql", [])):
+        cli("predict", "pretrained", gold, "--tables", tables, "--out", tmp_path / name, *options).ok()
+    files = [tmp_path / name for name in ("given.jsonl", "chosen.jsonl", "chosen.sql")]
+    given, chosen, text = (
+        each["ex"]["mean"] for each in cli("compare", gold, *files, "--tables", tables, "--json").json["variants"]
+    )
+    assert given > 0.5 and chosen == text > 0.5
+
+
+def test_the_tutorials_head_trains_in_the_general_recipe(cli, tiny_bert, tmp_path):
+    source = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    (tmp_path / "head.py").write_text(source.replace("acme.", "general."))
+    cli("init", "general", "--out", tmp_path / "general.json").ok()
+    settings = {
+        "plugins": json.dumps([str(tmp_path / "head.py")]),
+        "heads.aggregation.name": "general.per_column",
+        "encoder.model": tiny_bert,
+        "extra_data": "[]",
+        "training.train_share": 0.03,
+        "training.epochs": 2,
+    }
+    options = [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
+    cli("train", tmp_path / "general.json", "--out", tmp_path / "run", *options).ok()
+    first, last = read_lines(tmp_path / "run" / "metrics.jsonl")
+    assert last["loss"] < first["loss"] and "order_by" in last["dev"]["slots"]
