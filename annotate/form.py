@@ -1,21 +1,18 @@
-"""The review form: how a query fills it in, and how a submitted one reads back."""
+"""The review form and its options. Submissions are stored by these names, so a name may be added but not changed."""
 
 import re
-from typing import Any
 
-from nl2sql_kit.data.alignment import align
-from nl2sql_kit.data.example import Example
-from nl2sql_kit.errors import QueryError
-from nl2sql_kit.label_studio.client import Project
 from nl2sql_kit.label_studio.display import interface
-from nl2sql_kit.label_studio.tasks import Annotation
-from nl2sql_kit.sql.query import MAX_CONDITIONS, Aggregate, Condition, Operator, Query
+from nl2sql_kit.label_studio.projects import Project
+from nl2sql_kit.sql.query import MAX_CONDITIONS, Aggregate, Connective, DatePart, Operator
 from nl2sql_kit.tables.table import Table
+from nl2sql_kit.tables.views import ROWS
 
 PURPOSE = "review"
-RIGHT, AMBIGUOUS, INEXPRESSIBLE = "The query below is right", "Ambiguous", "Cannot be expressed"
-NO_CONDITION = "(no condition)"
-AGGREGATES = ["no aggregate", "maximum", "minimum", "count", "sum", "average"]
+RIGHT, AS_TEXT, NOT_IN_TABLE = "The query below is right", "Use SQL text", "Not in the table"
+AMBIGUOUS, INEXPRESSIBLE = "Ambiguous", "Cannot be expressed"
+NO_COLUMN, WHOLE_ROWS = "(none)", "(whole rows)"
+AGGREGATES = dict(zip(["no aggregate", "maximum", "minimum", "count", "sum", "average"], Aggregate, strict=True))
 OPERATORS = {
     "equals": Operator.EQUAL,
     "is more than": Operator.GREATER,
@@ -23,84 +20,70 @@ OPERATORS = {
     "is at least": Operator.AT_LEAST,
     "is at most": Operator.AT_MOST,
     "is not": Operator.NOT_EQUAL,
+    "contains": Operator.CONTAINS,
+    "starts with": Operator.STARTS_WITH,
+    "ends with": Operator.ENDS_WITH,
+    "does not contain": Operator.LACKS,
+    "is empty": Operator.EMPTY,
+    "is not empty": Operator.FILLED,
 }
+CONNECTIVES = {
+    "all conditions": Connective.AND,
+    "any condition": Connective.OR,
+    "any value of each column": Connective.ALTERNATIVES,
+}
+DATE_PARTS = {"each value": DatePart.WHOLE, "each year": DatePart.YEAR, "each month": DatePart.MONTH}
+DIRECTIONS = {"lowest first": False, "highest first": True}
+REPEATS = {"with repeats": False, "without repeats": True}
+CONDITION_ROWS = range(1, MAX_CONDITIONS + 1)
+# Every option of every menu slows each task's loading, so rarer parts of a query are left to SQL text.
+ITEMS = ["", "2", "3"]  # what follows "select" and "aggregate" in each item's controls
+
 # Label Studio gives a letter to every option that lacks a key, so a stray keystroke would change a closed menu.
-NO_KEY = "ctrl+alt+shift+f19"
-_ROWS = range(1, MAX_CONDITIONS + 1)
+_NO_KEY = "ctrl+alt+shift+f19"
+_VERDICT_KEYS = {RIGHT: "r", AS_TEXT: "s", NOT_IN_TABLE: "n", AMBIGUOUS: "a", INEXPRESSIBLE: "x"}
 _INSTRUCTIONS = (
-    "<p>If the query is right, submit it as it is. If not, correct it first: choose the column and the aggregate, and "
-    "for each condition a column and an operator. To set a condition's value, press its number and highlight the "
-    f"words in the question. To remove a condition, choose {NO_CONDITION}.</p>"
+    "<p>If the prediction is right, submit it as it is. If not, correct it first with the menus. To set a condition's "
+    "value, press its number and highlight the words in the question: the last that you give counts. To remove a part, "
+    f"choose {NO_COLUMN} as its column. For anything that the menus cannot say, choose “{AS_TEXT}”.</p>"
 )
 
 
 def review_project(title: str, reviewers: int = 1) -> Project:
-    verdicts = [(RIGHT, "r"), (AMBIGUOUS, "a"), (INEXPRESSIBLE, "x")]
     form = interface(
         __package__,
         "review.xml",
-        verdicts=verdicts,
+        verdicts=_VERDICT_KEYS,
+        as_text=AS_TEXT,
+        items=ITEMS,
         aggregates=AGGREGATES,
+        rows=CONDITION_ROWS,
         operators=OPERATORS,
-        rows=_ROWS,
-        no_key=NO_KEY,
+        connectives=CONNECTIVES,
+        date_parts=DATE_PARTS,
+        directions=DIRECTIONS,
+        repeats=REPEATS,
+        no_key=_NO_KEY,
     )
     return Project(title, PURPOSE, form, _INSTRUCTIONS, reviewers)
 
 
-def column_options(table: Table) -> list[str]:
+def column_menus(table: Table) -> dict[str, list[dict[str, str]]]:
+    """The fields of a task that fill its menus of columns."""
+    names = [column_option(table, column) for column in (*range(len(table.header)), ROWS)]
+    options = [{"value": name, "hotkey": _NO_KEY} for name in (NO_COLUMN, *names)]
+    return {"columns": options[1:], "optional_columns": options}
+
+
+def column_option(table: Table, column: int) -> str:
+    if column == ROWS:
+        return WHOLE_ROWS
     # Label Studio reads "$" as the start of a variable, unless a word joiner follows it.
-    return [f"{index}. {column.name}".replace("$", "$\u2060") for index, column in enumerate(table.columns, start=1)]
+    return f"{column + 1}. {table.columns[column].name}".replace("$", "$\u2060")
 
 
-def filled_in(question: str, table: Table, query: Query) -> list[dict[str, Any]]:
-    def result(control: str, kind: str, **value: Any) -> dict[str, Any]:
-        return {"id": f"model-{control}", "from_name": control, "to_name": "question", "type": kind, "value": value}
-
-    columns, names = column_options(table), {operator: name for name, operator in OPERATORS.items()}
-    choices = {"verdict": RIGHT, "select": columns[query.select_column], "aggregate": AGGREGATES[query.aggregate]}
-    values = []
-    for row, condition, span in zip(_ROWS, query.conditions, align(Example(question, table, query)), strict=False):
-        choices |= {f"column{row}": columns[condition.column], f"operator{row}": names[condition.operator]}
-        if span:
-            values.append(
-                result(f"value{row}", "labels", **span._asdict(), text=span.cut(question), labels=[f"Value {row}"])
-            )
-        else:
-            values.append(result(f"typed{row}", "textarea", text=[str(condition.value)]))
-    return [result(control, "choices", choices=[choice]) for control, choice in choices.items()] + values
-
-
-def read_query(annotation: Annotation, question: str) -> Query:
-    selected = _column(annotation.choice("select"))
-    if selected is None:
-        raise QueryError("no column is selected.")
-    conditions = []
-    for row in _ROWS:
-        chosen, value = annotation.choice(f"column{row}"), _value(annotation, row, question)
-        column = _column(chosen)
-        if column is not None and not value:
-            raise QueryError(f"condition {row} has a column but no value.")
-        if chosen is None and value:
-            raise QueryError(f"condition {row} has a value but no column.")
-        if column is not None:
-            conditions.append(Condition(column, OPERATORS[annotation.choice(f"operator{row}") or "equals"], value))
-    return Query(
-        selected, Aggregate(AGGREGATES.index(annotation.choice("aggregate") or AGGREGATES[0])), tuple(conditions)
-    )
-
-
-def _column(option: str | None) -> int | None:
+def chosen_column(option: str | None) -> int | None:
+    if option == WHOLE_ROWS:
+        return ROWS
     number = re.match(r"[1-9]\d*(?=\. )", option or "")
     return int(number[0]) - 1 if number else None
-
-
-def _value(annotation: Annotation, row: int, question: str) -> str:
-    """What the reviewer typed or highlighted outranks what was filled in, so that need not be deleted first."""
-    given = [(each, question[each["value"]["start"] : each["value"]["end"]]) for each in annotation.of(f"value{row}")]
-    given += [(each, " ".join(each["value"]["text"])) for each in annotation.of(f"typed{row}")]
-    own = [text for each, text in given if each.get("origin") != "prediction"]
-    texts = {text.strip() for text in own or [text for _, text in given]} - {""}
-    if len(texts) > 1:
-        raise QueryError(f"condition {row} has {len(texts)} values: {', '.join(sorted(texts))}.")
-    return texts.pop() if texts else ""

@@ -1,115 +1,121 @@
-"""Reviewed tasks as labelled examples, with an account of every task."""
+"""What became of each task: its reviewers' opinions, and the label that they give."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
-from nl2sql_kit.annotate.form import AMBIGUOUS, INEXPRESSIBLE, PURPOSE, RIGHT, read_query
+from nl2sql_kit.annotate.form import AMBIGUOUS, INEXPRESSIBLE, PURPOSE
+from nl2sql_kit.annotate.labels import doubt_about, position, read_label
+from nl2sql_kit.annotate.reading import submitted_label
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.data.questions import write_split
 from nl2sql_kit.errors import QueryError, UserError
-from nl2sql_kit.label_studio.display import answer_text
-from nl2sql_kit.label_studio.tasks import Annotation, Returned, Task, expecting_our_fields, returned_tasks
-from nl2sql_kit.sql.engine import engine_for
-from nl2sql_kit.sql.equality import identity
-from nl2sql_kit.sql.query import Query
-from nl2sql_kit.system.files import write_csv, write_json
-from nl2sql_kit.tables.table import Table
+from nl2sql_kit.label_studio.tasks import (
+    Annotation,
+    Export,
+    Overwriting,
+    Returned,
+    expecting_our_fields,
+    returned_tasks,
+)
+from nl2sql_kit.tables.readers.databases import TableSource
 
-REVIEW_FORMAT = 1
-OUTCOMES = ("accepted", "corrected", "ambiguous", "inexpressible", "invalid", "unsettled", "skipped", "untouched")
+Confirming = Literal["all", "doubtful", "none"]  # the corrections that give no label until their answer is confirmed
+
+_WITHOUT_LABEL = {AMBIGUOUS: "ambiguous", INEXPRESSIBLE: "inexpressible"}
 
 
-class Opinion(NamedTuple):
-    reviewer: str
+@dataclass(frozen=True)
+class Opinion:
+    annotation: Annotation
+    example: Example  # as its reviewer's copy of the task has it
     outcome: str
-    query: Query | None = None
-    detail: str = ""  # the SQL, or why the form is not a query
+    label: Example | None = None
+    fault: str = ""  # why the form gives no label
+    confirmed: bool = False  # the reviewer has seen this label's own answer
 
     @property
-    def position(self) -> object:
+    def position(self) -> Hashable:
         """Equal for two reviewers who agree."""
-        return identity(self.query) if self.query else self.outcome
+        return position(self.label) if self.label else self.outcome
 
 
 @dataclass(frozen=True)
 class Review:
-    example: Example  # with a query only if the review gave a label
+    example: Example
     outcome: str
     opinions: Sequence[Opinion]
+    overwritings: Sequence[Overwriting]
+    winners: Sequence[Opinion] = ()
+
+    @property
+    def label(self) -> Example | None:
+        return self.winners[0].label if self.outcome in ("accepted", "corrected") else None
+
+    @property
+    def doubt(self) -> str:
+        return doubt_about(self.winners[0].label) if self.winners and self.winners[0].label else ""
 
     @property
     def is_conflict(self) -> bool:
         return len({opinion.position for opinion in self.opinions if opinion.outcome != "invalid"}) > 1
 
-    def to_json(self) -> dict[str, Any]:
-        example, engine = self.example, engine_for(self.example.table)
-        return {
-            "table_id": example.table.id,
-            "question": example.question,
-            "outcome": self.outcome,
-            "sql": example.query and engine.sql(example.query),
-            "answer": example.query and answer_text(engine.execute(example.query)),
-            "conflict": self.is_conflict,
-            "opinions": [
-                {"reviewer": each.reviewer, "outcome": each.outcome, "detail": each.detail} for each in self.opinions
-            ],
-        }
 
-
-def read_reviews(tasks: Sequence[Task], tables: Mapping[str, Table], source: str) -> list[Review]:
-    with expecting_our_fields(source):
-        reviews = [_review(returned, tables) for returned in returned_tasks(tasks, PURPOSE).values()]
+def read_reviews(export: Export, tables: TableSource, confirming: Confirming) -> list[Review]:
+    with expecting_our_fields(export.source):
+        reviews = [_review(each, tables, confirming) for each in returned_tasks(export.tasks, PURPOSE).values()]
     if not reviews:
-        raise UserError(f"{source} holds no tasks from `nl2sql-kit annotate push`. Check that it is the right project.")
+        raise UserError(
+            f"{export.source} holds no tasks from `nl2sql-kit annotate push`. Check that it is the right project."
+        )
     return reviews
 
 
-def write_reviews(folder: Path, reviews: Sequence[Review]) -> dict[str, int]:
-    """Write the labels and the account. Returns the number of tasks with each outcome."""
-    counts = Counter(review.outcome for review in reviews)
-    summary = {outcome: counts[outcome] for outcome in OUTCOMES} | {
-        "conflicts": sum(each.is_conflict for each in reviews)
-    }
-    records = [review.to_json() for review in reviews]
-    write_json(folder / "review.json", {"format": REVIEW_FORMAT, "summary": summary, "tasks": records})
-    write_csv(folder / "review.csv", records)
-    write_split(folder, "train", [review.example for review in reviews if review.example.query])
-    return summary
+def _review(returned: Returned, tables: TableSource, confirming: Confirming) -> Review:
+    example, lost = _example(returned.stored, tables), returned.overwritings
+    opinions = [_opinion(annotation, _example(annotation.stored, tables)) for annotation in returned.annotations]
+    valid = [opinion for opinion in opinions if opinion.outcome != "invalid"]
+    if not opinions:
+        return Review(example, "skipped" if returned.skipped else "untouched", opinions, lost)
+    if not valid:
+        return Review(example, "invalid", opinions, lost)
+    # The rule: more than half of the valid reviews must agree. Otherwise the task gives no label.
+    ((leading, votes),) = Counter(opinion.position for opinion in valid).most_common(1)
+    if 2 * votes <= len(valid):
+        return Review(example, "unsettled", opinions, lost)
+    winners = [opinion for opinion in valid if opinion.position == leading]
+    outcome = "unconfirmed" if _awaits_confirming(winners, confirming) else winners[0].outcome
+    return Review(example, outcome, opinions, lost, winners)
 
 
-def _review(returned: Returned, tables: Mapping[str, Table]) -> Review:
-    stored = returned.stored
-    table = tables.get(stored["table_id"])
+def _awaits_confirming(winners: Sequence[Opinion], confirming: Confirming) -> bool:
+    label = winners[0].label
+    if label is None or any(opinion.confirmed for opinion in winners) or (label.query and label.query.declined):
+        return False
+    return confirming == "all" or (confirming == "doubtful" and bool(doubt_about(label)))
+
+
+def _example(stored: Mapping[str, Any], tables: TableSource) -> Example:
+    database = tables.database(stored.get("db_id"), "--tables")
+    table = database.tables.get(stored["table_id"])
     if table is None or list(table.header) != stored["header"]:
         cause = "is missing from --tables" if table is None else "has other columns now"
         raise UserError(f'the reviewed table "{stored["table_id"]}" {cause}. Give the tables that were pushed.')
-    example = Example(stored["question"], table)
-    predicted = stored["predicted"] and Query.from_json(stored["predicted"])
-    opinions = [_opinion(annotation, example, predicted) for annotation in returned.annotations]
-    valid = [opinion for opinion in opinions if opinion.outcome != "invalid"]
-    if not valid:
-        return Review(example, "invalid" if opinions else "skipped" if returned.skipped else "untouched", opinions)
-    # The rule: more than half of the valid reviews must agree. Otherwise the task gives no label.
-    ((position, votes),) = Counter(opinion.position for opinion in valid).most_common(1)
-    if 2 * votes <= len(valid):
-        return Review(example, "unsettled", opinions)
-    winner = next(opinion for opinion in valid if opinion.position == position)
-    return Review(Example(example.question, table, winner.query), winner.outcome, opinions)
+    return Example(stored["question"], table, database=database, names_table=stored.get("names_table", True))
 
 
-def _opinion(annotation: Annotation, example: Example, predicted: Query | None) -> Opinion:
-    verdict, engine = annotation.choice("verdict"), engine_for(example.table)
-    if verdict in (AMBIGUOUS, INEXPRESSIBLE):
-        return Opinion(annotation.rater, "ambiguous" if verdict == AMBIGUOUS else "inexpressible")
+def _opinion(annotation: Annotation, example: Example) -> Opinion:
+    if outcome := _WITHOUT_LABEL.get(annotation.choice("verdict") or ""):
+        return Opinion(annotation, example, outcome)
     try:
-        if verdict != RIGHT:
-            raise QueryError("no verdict is chosen.")
-        query = read_query(annotation, example.question)
-        engine.execute(query)
+        label = submitted_label(annotation, example)
     except QueryError as error:
-        return Opinion(annotation.rater, "invalid", None, str(error))
-    unchanged = predicted is not None and identity(query) == identity(predicted)
-    return Opinion(annotation.rater, "accepted" if unchanged else "corrected", query, engine.sql(query))
+        return Opinion(annotation, example, "invalid", fault=str(error))
+
+    def is_stored_as(key: str) -> bool:
+        stored = annotation.stored.get(key)
+        return stored is not None and position(read_label(example, stored)) == position(label)
+
+    if is_stored_as("predicted"):
+        return Opinion(annotation, example, "accepted", label, confirmed=True)
+    return Opinion(annotation, example, "corrected", label, confirmed=is_stored_as("to_confirm"))

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from nl2sql_kit.label_studio.outcomes import Entry
 from nl2sql_kit.tables.column import Cell
 from nl2sql_kit.text.numbers import parse_number
 from nl2sql_kit.text.spans import fold
@@ -11,8 +12,11 @@ from nl2sql_kit.text.spans import fold
 NO_ANSWER = "NO_ANSWER_AVAILABLE"
 
 
-def matches_gold(response: str, gold: Sequence[Cell]) -> bool:
-    wanted = list(dict.fromkeys(cell for cell in gold if cell is not None))
+def matches_gold(response: str, gold: Sequence[Entry]) -> bool:
+    if rows := [entry for entry in gold if isinstance(entry, list)]:
+        lines = [line for line in response.split("\n") if line.strip()]
+        return _pair_up([[_is_row(line, row) for row in rows] for line in lines])
+    wanted = list(dict.fromkeys(cell for cell in gold if isinstance(cell, str | int | float)))
     if fold(response).replace(" ", "_").startswith("no_answer"):
         return not wanted
     # Cells may hold commas themselves, so each way of splitting is tried.
@@ -21,8 +25,19 @@ def matches_gold(response: str, gold: Sequence[Cell]) -> bool:
 
 
 def _same_cells(parts: list[str], cells: Sequence[Cell]) -> bool:
-    agree = [[_same(part, cell) for cell in cells] for part in parts]
-    return bool(parts) and all(map(any, agree)) and all(map(any, zip(*agree, strict=True)))
+    return _pair_up([[_same(part, cell) for cell in cells] for part in parts])
+
+
+def _is_row(line: str, row: Sequence[Cell]) -> bool:
+    """Its cells must be in gold's order: in another, two numbers might have been confused."""
+    cells = [cell for cell in row if cell is not None]
+    splits = (line.split(separator) for separator in (",", ", ", ";", "\t", "|"))
+    return any(len(parts) == len(cells) and all(map(_same, parts, cells)) for parts in splits)
+
+
+def _pair_up(agree: list[list[bool]]) -> bool:
+    """Whether each thing typed agrees with something in gold, and the other way round."""
+    return bool(agree) and all(map(any, agree)) and all(map(any, zip(*agree, strict=True)))
 
 
 def _same(part: str, cell: Cell) -> bool:

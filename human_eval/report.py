@@ -34,7 +34,7 @@ def _sentences(summary: dict[str, Any]) -> list[str]:
     if summary["kind"] != "compare":
         lines.append(f"Right: {summary['correct']:,} of {summary['answers']:,} ({percent(summary['accuracy'])}).")
     if summary["unjudged"]:
-        lines.append(f"{summary['unjudged']:,} answers await judging, and count as wrong until then.")
+        lines.append(f"{summary['unjudged']:,} answers await judging, and count as wrong until then, in agreement too.")
     if preference := summary["preference"]:
         lines.append(
             f"Where only one system was right, it was {summary['systems'][0]['name']} in {preference['correct']:,} of "

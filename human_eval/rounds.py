@@ -1,15 +1,22 @@
 """What raters see, and how their responses come back. No gold answer and no system name goes to the server."""
 
 from collections import Counter
-from collections.abc import Sequence
 from html import escape
 
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.human_eval.answers import NO_ANSWER, matches_gold
 from nl2sql_kit.human_eval.study import Item, Rating, Study
-from nl2sql_kit.label_studio.client import Project
 from nl2sql_kit.label_studio.display import interface
-from nl2sql_kit.label_studio.tasks import Annotation, Task, expecting_our_fields, new_task, returned_tasks
+from nl2sql_kit.label_studio.projects import Project
+from nl2sql_kit.label_studio.tasks import (
+    Annotation,
+    Export,
+    Overwriting,
+    Task,
+    expecting_our_fields,
+    new_task,
+    returned_tasks,
+)
 from nl2sql_kit.system.files import digest
 
 NOT_IN_TABLE = "The table has no answer"
@@ -65,13 +72,13 @@ def judging_tasks(study: Study) -> list[Task]:
     return list(tasks.values())
 
 
-def with_ratings(study: Study, tasks: Sequence[Task], source: str) -> Study:
+def with_ratings(study: Study, export: Export) -> tuple[Study, list[Overwriting]]:
     """The study with the ratings in these tasks added. A rater's newer one replaces the older; none is removed."""
     study = study.model_copy(deep=True)
-    with expecting_our_fields(source):
-        rated, judged = (returned_tasks(tasks, _purpose(study, judging)) for judging in (False, True))
+    with expecting_our_fields(export.source):
+        rated, judged = (returned_tasks(export.tasks, _purpose(study, judging)) for judging in (False, True))
         if not rated and not judged:
-            raise UserError(f"{source} holds no tasks of this study. Check that it is the right project.")
+            raise UserError(f"{export.source} holds no tasks of this study. Check that it is the right project.")
         for position, item in enumerate(study.items):
             ratings = {rating.rater: rating for rating in item.ratings}
             for annotation in rated[str(position)].annotations if str(position) in rated else ():
@@ -83,7 +90,7 @@ def with_ratings(study: Study, tasks: Sequence[Task], source: str) -> Study:
                 if judgement := judged.get(_answer_key(position, rating.response)):
                     votes = Counter(annotation.choice("response") for annotation in judgement.annotations)
                     rating.right = None if votes["Right"] == votes["Wrong"] else [votes["Right"] > votes["Wrong"]]
-    return study
+    return study, [each for task in (*rated.values(), *judged.values()) for each in task.overwritings]
 
 
 def _rating(study: Study, item: Item, annotation: Annotation) -> Rating | None:

@@ -8,7 +8,14 @@ from nl2sql_kit.errors import UserError
 from nl2sql_kit.evaluation.intervals import wilson
 from nl2sql_kit.human_eval.answers import matches_gold
 from nl2sql_kit.human_eval.study import Item, Rating, Study
-from nl2sql_kit.label_studio.display import answer_text
+from nl2sql_kit.label_studio.outcomes import answer_text
+
+_CASES = {  # by whether people, and whether the metric, say right
+    (True, True): "both_right",
+    (True, False): "only_people_right",
+    (False, True): "only_metric_right",
+    (False, False): "both_wrong",
+}
 
 
 def summarise_study(study: Study) -> dict[str, Any]:
@@ -37,7 +44,7 @@ def summarise_study(study: Study) -> dict[str, Any]:
             }
             for index, name in enumerate(study.systems)
         ],
-        "agreement": agreement([[tuple(each.right) for each in item.ratings if each.right] for item in rated]),
+        "agreement": agreement([[tuple(each.right or [False]) for each in item.ratings] for item in rated]),
         "preference": _preference(rated) if study.kind == "compare" else None,
     }
     return summary | _against_the_metric(study, ratings)
@@ -77,7 +84,7 @@ def agreement(verdicts: Sequence[Sequence[Hashable]]) -> dict[str, Any] | None:
 
 
 def _against_the_metric(study: Study, ratings: Sequence[tuple[Item, Rating]]) -> dict[str, Any]:
-    counts = dict.fromkeys(("both_right", "only_people_right", "only_metric_right", "both_wrong"), 0)
+    counts = dict.fromkeys(_CASES.values(), 0)
     disagreements = []
     for item, rating in ratings:
         for index, right in enumerate(rating.right or ()):
@@ -86,7 +93,7 @@ def _against_the_metric(study: Study, ratings: Sequence[tuple[Item, Rating]]) ->
             else:
                 output = item.outputs[index]
                 who, shown, automatic = study.systems[index], f"{output.answer} ← {output.sql}", output.automatic
-            counts[list(counts)[2 * (not right) + (not automatic)]] += 1
+            counts[_CASES[right, automatic]] += 1
             if right != automatic:
                 case = {"question": item.question, "by": who, "answer": shown, "gold": answer_text(item.gold)}
                 disagreements.append(case | {"people": right, "automatic": automatic})

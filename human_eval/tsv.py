@@ -46,9 +46,14 @@ def _gold(text: str, place: str) -> list[Any]:
         gold = ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         gold = None
-    if not isinstance(gold, list) or not all(type(cell) in (str, int, float, type(None)) for cell in gold):
+    if not isinstance(gold, list) or not all(map(_is_entry, gold)):
         raise UserError(f"{place}: the ground truth is not a list of cells, such as [8.0] or ['duke']. Correct it.")
     return gold
+
+
+def _is_entry(entry: object) -> bool:
+    cells = entry if isinstance(entry, list) else [entry]
+    return all(type(cell) in (str, int, float, type(None)) for cell in cells)
 
 
 def write_tsv(path: Path, study: Study) -> None:

@@ -153,16 +153,27 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A tab that fails the test if injected script opens a dialog."""
-    context, dialogs = browser.new_context(viewport={"width": 1500, "height": 1000}), []
-    context.set_default_timeout(60_000)
-    context.route(
-        lambda url: "/heidi-tips" in url or not url.startswith(("http://127.0.0.1", "file:")),
-        lambda route: route.abort(),
-    )
-    tab = context.new_page()
-    tab.on("dialog", lambda dialog: (dialogs.append(dialog.type), dialog.accept()))
-    yield tab
-    context.close()
+def new_page(browser):
+    """Opens tabs that share no login, and that fail the test if injected script opens a dialog."""
+    contexts, dialogs = [], []
+
+    def open_tab():
+        contexts.append(context := browser.new_context(viewport={"width": 1500, "height": 1000}))
+        context.set_default_timeout(60_000)
+        context.route(
+            lambda url: "/heidi-tips" in url or not url.startswith(("http://127.0.0.1", "file:")),
+            lambda route: route.abort(),
+        )
+        tab = context.new_page()
+        tab.on("dialog", lambda dialog: (dialogs.append(dialog.type), dialog.accept()))
+        return tab
+
+    yield open_tab
+    for context in contexts:
+        context.close()
     assert "alert" not in dialogs
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

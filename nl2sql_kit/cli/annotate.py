@@ -1,6 +1,7 @@
 """Commands for annotation and review."""
 
 import signal
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -16,11 +17,16 @@ from nl2sql_kit.system.outputs import check_output, record_output
 from nl2sql_kit.system.terminal import say, show, show_json, show_table
 
 if TYPE_CHECKING:
-    from nl2sql_kit.label_studio.client import Pushed
+    from nl2sql_kit.annotate.pull import Review
+    from nl2sql_kit.label_studio.projects import Pushed
+    from nl2sql_kit.label_studio.tasks import Export, Overwriting
 
 app = new_app("Align values, and review predictions in Label Studio.")
 
 Title = Annotated[str, Option("--project", help="The project's title on the server.")]
+Exports = Annotated[
+    list[Path] | None, Option("--export", help="Read JSON exports instead of a server: one for each project.")
+]
 DEFAULT_TITLE = "nl2sql-kit review"
 
 
@@ -75,7 +81,7 @@ def push(
         Option(help="Least confident first; confident disagreements with gold first; or as in the file."),
     ] = "confidence",
     limit: Annotated[int | None, Option(min=1, help="Upload only the first so many of the queue.")] = None,
-    reviewers: Annotated[int, Option(min=1, help="How many people should see each task.")] = 1,
+    reviewers: Annotated[int, Option(min=1, help="How many people should see each task. Each gets a project.")] = 1,
     url: Url = None,
 ) -> None:
     """Upload questions for review, with their predictions filled in."""
@@ -91,9 +97,24 @@ def push(
         )
 
 
-def tell_pushed(pushed: "Pushed") -> None:
-    say(f"Added {pushed.added:,} tasks; {pushed.present:,} were there already.")
-    show(pushed.address)
+def tell_pushed(projects: "Sequence[Pushed]") -> None:
+    if len(projects) > 1:
+        say("Each person has a project of their own. Give each of them one of these addresses.")
+    for pushed in projects:
+        say(f"Added {pushed.added:,} tasks; {pushed.present:,} were there already.")
+        if pushed.people > 1:
+            say(
+                f"{pushed.people} people share this project, so each can open and replace the others' work from its "
+                "task list. For a project each, use another --project.",
+                "yellow",
+            )
+        show(pushed.address)
+
+
+def tell_overwritings(overwritings: "Iterable[Overwriting]", export: "Export") -> None:
+    for loser, writer, question, page in overwritings:
+        say(f"overwritten: {question}", "yellow")
+        say(f"  {export.name(writer)} saved over what {export.name(loser)} had submitted: {export.link(page)}")
 
 
 @app.command()
@@ -103,36 +124,69 @@ def pull(
     tables: Tables,
     out: Annotated[Path, Option(help="The folder to write, for `train --add`.")],
     project: Title = DEFAULT_TITLE,
-    export: Annotated[Path | None, Option(help="Read this JSON export instead of a server.")] = None,
+    export: Exports = None,
+    confirm: Annotated[
+        bool, Option("--confirm", help="Take a correction only once its reviewer has seen its answer.")
+    ] = False,
     url: Url = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Fetch the reviews, check and run each query, and write them as training data."""
+    """Fetch the reviews, run each query, write the labels, and send back what needs another look."""
+    from nl2sql_kit.annotate.account import FILES, write_reviews
     from nl2sql_kit.annotate.form import review_project
-    from nl2sql_kit.annotate.pull import read_reviews, write_reviews
+    from nl2sql_kit.annotate.pull import read_reviews
     from nl2sql_kit.label_studio.client import connected
-    from nl2sql_kit.label_studio.tasks import read_export
+    from nl2sql_kit.label_studio.tasks import read_exports
 
-    for name in ("train.jsonl", "train.tables.jsonl", "review.json", "review.csv"):
-        refuse_input_as_output(out / name, tables, export or tables)
+    for name in FILES:
+        refuse_input_as_output(out / name, tables, *export or ())
         refuse_existing(out / name, overwrite)
-    loaded = reader.all(tables)
     if export:
-        tasks = read_export(export)
+        returned = read_exports(export)
+        reviews = read_reviews(returned, reader.source(tables), "all" if confirm else "none")
     else:
         with connected(url) as studio:
-            tasks = studio.export(review_project(project))
-    reviews = read_reviews(tasks, loaded, str(export or f'the project "{project}"'))
-    summary = write_reviews(out, reviews)
+            returned = studio.export(review_project(project))
+        reviews = read_reviews(returned, reader.source(tables), "all" if confirm else "doubtful")
+    summary = write_reviews(out, reviews, returned)
     for review in reviews:
-        if review.is_conflict or any(opinion.outcome == "invalid" for opinion in review.opinions):
-            problem = "conflict" if review.is_conflict else "invalid"
-            say(f"{problem}, ending as {review.outcome}: {review.example.question}")
-            for opinion in review.opinions:
-                say(f"  {opinion.reviewer}: {opinion.detail or opinion.outcome}", "dim")
+        _tell_problems(review, returned)
     if as_json:
         show_json(summary)
     else:
         show_table(["outcome", "tasks"], summary.items())
     say(f"Wrote {summary['accepted'] + summary['corrected']:,} labels to {out}, and every task to {out / 'review.csv'}")
+    if not export:
+        _send_back(reviews, returned, project, url)
+
+
+def _tell_problems(review: "Review", export: "Export") -> None:
+    from nl2sql_kit.annotate.account import detail
+
+    tell_overwritings(review.overwritings, export)
+    if review.is_conflict:
+        problem = "conflict"
+    elif any(opinion.outcome == "invalid" for opinion in review.opinions):
+        problem = "invalid"
+    elif review.doubt:
+        problem = "doubtful"
+    else:
+        return
+    say(f"{problem}, ending as {review.outcome}: {review.example.question}")
+    if review.doubt:
+        say(f"  {review.doubt}", "yellow")
+    for opinion in review.opinions:
+        say(f"  {export.name(opinion.annotation.rater)}: {detail(opinion) or opinion.outcome}")
+        say(f"    {export.link(opinion.annotation.page)}", "dim")
+
+
+def _send_back(reviews: "Sequence[Review]", export: "Export", title: str, url: str | None) -> None:
+    from nl2sql_kit.annotate.follow_ups import follow_ups
+    from nl2sql_kit.annotate.form import review_project
+    from nl2sql_kit.label_studio.client import connected
+
+    for rater, tasks in follow_ups(reviews).items():
+        with connected(url) as studio:
+            pushed = studio.send_back(review_project(title), rater, export.name(rater), tasks)
+        say(f"{len(tasks):,} went back to {export.name(rater)}. Pull again once they are done: {pushed.address}")

@@ -1,11 +1,12 @@
 """Commands for studies with people."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from nl2sql_kit.cli.annotate import tell_pushed
+from nl2sql_kit.cli.annotate import Exports, tell_overwritings, tell_pushed
 from nl2sql_kit.cli.options import AsJson, Gold, Overwrite, Page, TableReader, Tables, Url, new_app, reads_tables
 from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.errors import UserError
@@ -15,7 +16,7 @@ from nl2sql_kit.system.terminal import say, show_json
 app = new_app("Measure with people in Label Studio.")
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The file that `push` wrote.")]
-Raters = Annotated[int, Option(min=1, help="How many people should see each task.")]
+Raters = Annotated[int, Option(min=1, help="How many people should see each task. Each gets a project.")]
 
 
 @app.command()
@@ -34,8 +35,9 @@ def push(
     url: Url = None,
 ) -> None:
     """Draw a sample and upload it. Running the same command again completes an interrupted upload."""
+    from nl2sql_kit.human_eval.design import design_study
     from nl2sql_kit.human_eval.rounds import project_of, rating_tasks
-    from nl2sql_kit.human_eval.study import Study, design_study
+    from nl2sql_kit.human_eval.study import Study
     from nl2sql_kit.label_studio.client import connected
 
     examples, files = reader.examples(questions, tables, labelled=True), predictions or []
@@ -43,9 +45,10 @@ def push(
     systems = {file.stem if distinct else str(file): read_predictions(file, examples)[0] for file in files}
     study = design_study(kind, project, examples, systems, sample, seed)
     if out.exists():
-        study, planned = Study.read(out), study
-        if not study.has_design_of(planned):
+        stored = Study.read(out)
+        if not stored.has_design_of(study):
             raise UserError(f"{out} holds a different study. Choose another --out.")
+        study = study.continuing(stored)
     study.project = project or study.project
     with connected(url) as studio:
         study.save(out)  # before the upload: without this file, ratings could not be told apart
@@ -55,23 +58,26 @@ def push(
 @app.command()
 def pull(
     path: StudyFile,
-    export: Annotated[list[Path] | None, Option(help="Read these JSON exports instead of a server.")] = None,
+    export: Exports = None,
     url: Url = None,
 ) -> None:
     """Add the ratings made so far to the study's file."""
     from nl2sql_kit.human_eval.rounds import project_of, with_ratings
     from nl2sql_kit.human_eval.study import Study
     from nl2sql_kit.label_studio.client import connected
-    from nl2sql_kit.label_studio.tasks import read_export
+    from nl2sql_kit.label_studio.tasks import read_exports
 
     study = Study.read(path)
     if export:
-        tasks = [task for file in export for task in read_export(file)]
+        returned = read_exports(export)
     else:
         with connected(url) as studio:
-            tasks = studio.export(project_of(study)) + studio.export(project_of(study, judging=True), required=False)
-    study = with_ratings(study, tasks, ", ".join(map(str, export or ())) or f'the project "{study.project}"')
+            returned = studio.export(project_of(study))
+            judging = studio.export(project_of(study, judging=True), required=False)
+        returned = replace(returned, tasks=[*returned.tasks, *judging.tasks])
+    study, overwritings = with_ratings(study, returned)
     study.save(path)
+    tell_overwritings(overwritings, returned)
     ratings = [rating for item in study.items for rating in item.ratings]
     say(f"{path} now holds {len(ratings):,} ratings.")
     if waiting := sum(rating.right is None for rating in ratings):

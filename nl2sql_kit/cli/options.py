@@ -14,7 +14,7 @@ from nl2sql_kit.data.questions import read_questions
 from nl2sql_kit.pretrained import locate_run
 from nl2sql_kit.system.terminal import say, waiting
 from nl2sql_kit.tables.database import Database
-from nl2sql_kit.tables.readers import DecimalMark, Totals, read_table, read_tables
+from nl2sql_kit.tables.readers import DecimalMark, Totals, read_table
 from nl2sql_kit.tables.readers.databases import TableSource, open_database
 from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.dates import DateOrder
@@ -75,11 +75,6 @@ class TableReader:
         with waiting(f"Reading {path.name}"):
             return read_table(path, **self._options)
 
-    def all(self, path: Path) -> dict[str, Table]:
-        with waiting(f"Reading {path.name}"):
-            tables = read_tables(path, **self._options)
-        return {table.id: table for table in self._told(tables.values())}
-
     def unread_database(self, path: Path) -> Database:
         """The tables of a folder or a SQLite file are read only if they are needed."""
         with waiting(f"Reading {path.name}"):
@@ -94,8 +89,11 @@ class TableReader:
         """Without the options that name a part of one file."""
         return TableReader(**{key: self._options[key] for key in ("dates", "decimal", "encoding")})
 
+    def source(self, path: Path) -> TableSource:
+        return TableSource(path, **self._options)
+
     def examples(self, questions: Path, tables: Path, *, labelled: bool) -> list[Example]:
-        examples = read_questions(questions, TableSource(tables, **self._options), labelled=labelled)
+        examples = read_questions(questions, self.source(tables), labelled=labelled)
         self._told(dict.fromkeys(example.table for example in examples))
         return examples
 

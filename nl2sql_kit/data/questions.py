@@ -108,6 +108,16 @@ def example_record(example: Example) -> dict[str, Any]:
 
 
 def write_split(folder: Path, split: str, examples: Sequence[Example]) -> None:
-    tables = {example.table.id: example.table for example in examples}
-    write_json_lines(folder / f"{split}.tables.jsonl", (table.to_json() for table in tables.values()))
-    write_json_lines(folder / f"{split}.jsonl", map(example_record, examples))
+    """Each example with its own table. SQL text that reads other tables too finds them by its "db_id"."""
+    tables: dict[str, Table] = {}
+    records = []
+    for example in examples:
+        record, database, table = example_record(example), example.database, example.table
+        if database and database.path:
+            record["db_id"] = database.id
+            if tables.get(table.id, table) is not table and example.query:  # another database has one of that name
+                record |= {"table_id": example.table_name, "sql": example.query.to_json()}
+        tables.setdefault(record["table_id"], table)
+        records.append(record)
+    write_json_lines(folder / f"{split}.tables.jsonl", (each.to_json() | {"id": name} for name, each in tables.items()))
+    write_json_lines(folder / f"{split}.jsonl", records)

@@ -90,7 +90,7 @@ def _started(program: str, folder: Path, port: int, new_password: bool) -> Itera
     environment = inherited | _SETTINGS | {"LABEL_STUDIO_USERNAME": USER, "LABEL_STUDIO_PASSWORD": password}
     environment["LABEL_STUDIO_USER_TOKEN"] = secrets.token_hex(20)
     options = ["--no-browser", "--internal-host", HOST, "--port", str(port), "--data-dir", str(folder)]
-    say("Starting Label Studio." + " The first start takes about a minute." * is_new)
+    say("Starting Label Studio. The first start takes about a minute." if is_new else "Starting Label Studio.")
     with (folder / "server.log").open("wb") as log:
         if new_password and not is_new:
             reset = [program, "reset_password", "--data-dir", str(folder), "--username", USER]
@@ -122,7 +122,8 @@ def _installed_program() -> str:
     with FileLock(f"{folder}.lock"):
         if not done.exists():
             say(f"Installing Label Studio {VERSION} into {folder}. It takes about 1 GB and a few minutes.")
-            venv.create(folder, clear=True, with_pip=True)
+            # Linked, as `python -m venv` does: a copy of uv's Python for Macs cannot find its own library.
+            venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
             install = [str(programs / "python"), "-m", "pip", "install", "--quiet", f"label-studio=={VERSION}"]
             install.append("--no-compile")  # most of its dependencies' files are never imported
             if subprocess.run(install, stdout=subprocess.DEVNULL, check=False).returncode:

@@ -4,9 +4,13 @@ import json
 
 import pytest
 
-from nl2sql_kit.annotate.form import AMBIGUOUS, INEXPRESSIBLE, filled_in
+from nl2sql_kit import Example
+from nl2sql_kit.annotate.filling import filled_in
+from nl2sql_kit.annotate.form import AMBIGUOUS, AS_TEXT, INEXPRESSIBLE, NOT_IN_TABLE
 from nl2sql_kit.annotate.push import review_tasks
 from nl2sql_kit.model.runs import Run
+from nl2sql_kit.sql.query import Query, Refusal
+from nl2sql_kit.tables.views import ROWS
 from support import PLAYERS, example, query, read_lines, write_set
 
 QUESTION = "=Who scored 7 points for Blue Owls?"
@@ -17,7 +21,7 @@ def review(user, answer=PREDICTED, **fields):
     result = (
         [{"from_name": "verdict", "value": {"choices": [answer]}}]
         if isinstance(answer, str)
-        else filled_in(QUESTION, PLAYERS, answer)
+        else filled_in(Example(QUESTION, PLAYERS, answer))
     )
     return {"completed_by": user, "result": result, "was_cancelled": False} | fields
 
@@ -27,7 +31,7 @@ def pull(cli, tmp_path):
     def from_export(annotations, *options):
         _, tables, _ = write_set(tmp_path, [example("?", 0)])
         (task,) = review_tasks([example(QUESTION)], [PREDICTED], [0.5], "confidence")
-        (tmp_path / "export.json").write_text(json.dumps([task | {"id": 1, "annotations": annotations}]))
+        (tmp_path / "export.json").write_text(json.dumps([task | {"id": 1, "project": 4, "annotations": annotations}]))
         return cli(
             "annotate",
             "pull",
@@ -54,6 +58,7 @@ def pull(cli, tmp_path):
         ([review(1, OTHER, updated_at="2024-02"), review(1, updated_at="2024-01")], {"corrected": 1}, OTHER),
         ([review(1, AMBIGUOUS)], {"ambiguous": 1}, None),
         ([review(1, INEXPRESSIBLE)], {"inexpressible": 1}, None),
+        ([review(1, NOT_IN_TABLE)], {"corrected": 1}, Query(ROWS, declined=Refusal.MISSING)),
         ([review(1, query(0, 5))], {"invalid": 1}, None),
         ([review(1), review(2, OTHER)], {"unsettled": 1, "conflicts": 1}, None),
         ([review(1), review(2, OTHER), review(3, OTHER)], {"corrected": 1, "conflicts": 1}, OTHER),
@@ -67,6 +72,47 @@ def test_outcomes(pull, tmp_path, annotations, counts, label):
     )
     assert ("conflict" in result.err) == ("conflicts" in counts)
     assert f"'{QUESTION}" in (tmp_path / "out" / "review.csv").read_text()
+
+
+def test_an_overwritten_submission_is_reported_and_credited_to_its_writer(pull, tmp_path):
+    result = pull([review(1, AMBIGUOUS, updated_at="1"), review(2, OTHER, updated_by=1, updated_at="2")])
+    assert result.json["overwritten"] == 1
+    assert "user 1 saved over what user 2 had submitted: /projects/4/data?task=1" in result.err
+    (task,) = json.loads((tmp_path / "out" / "review.json").read_text())["tasks"]
+    assert [(each["reviewer"], each["outcome"]) for each in task["opinions"]] == [("user 1", "corrected")]
+
+
+@pytest.mark.parametrize("change", [{"start": 1, "end": 4}, {"end": 999}, {"text": "9"}])
+def test_a_highlight_that_disagrees_with_its_text_gives_no_label(pull, change):
+    submitted = review(1)
+    next(each for each in submitted["result"] if each["from_name"] == "value1")["value"].update(change)
+    result = pull([submitted])
+    assert result.json["invalid"] == 1
+    assert "its place in the question holds" in result.err
+
+
+def test_a_value_that_matches_no_row_is_pointed_out(pull):
+    assert '"Grey Seals" matches no row of "Team"' in pull([review(1, query(0, 0, [[1, 0, "Grey Seals"]]))]).ok().err
+
+
+def as_text(sql):
+    submitted = review(1, AS_TEXT)
+    submitted["result"].append({"from_name": "sql", "value": {"text": [sql]}})
+    return submitted
+
+
+@pytest.mark.parametrize(
+    ("sql", "outcome", "label"),
+    [
+        ('select player from "1-100-1" where points = 7', "accepted", query(0, 0, [[2, 0, 7]]).to_json()),
+        ('SELECT Points * 2 FROM "1-100-1"', "corrected", 'SELECT Points * 2 FROM "1-100-1"'),
+        ('DELETE FROM "1-100-1"', "invalid", None),
+        ("", "invalid", None),
+    ],
+)
+def test_sql_text(pull, tmp_path, sql, outcome, label):
+    assert pull([as_text(sql)]).json[outcome] == 1
+    assert [each["sql"] for each in read_lines(tmp_path / "out" / "train.jsonl")] == ([label] if label else [])
 
 
 def test_labels_are_not_overwritten_unasked(pull):

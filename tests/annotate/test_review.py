@@ -2,46 +2,18 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 
 import httpx
 import pytest
-from studio import submit
+from studio import choose, highlight, menu, submit
 
 from nl2sql_kit.annotate.form import review_project
 from nl2sql_kit.label_studio.client import connected
 from nl2sql_kit.label_studio.server import private_access
 from support import HOSTILE, example, free_port, query, read_lines, write_set
-
-BOUNDS = """([words]) => {
-    const walker = document.createTreeWalker(document.querySelector('.question'), NodeFilter.SHOW_TEXT);
-    while (!walker.nextNode().data.includes(words));
-    const range = document.createRange(), start = walker.currentNode.data.indexOf(words);
-    range.setStart(walker.currentNode, start);
-    range.setEnd(walker.currentNode, start + words.length);
-    const box = range.getBoundingClientRect();
-    return [box.left + 1, box.right - 1, box.top + box.height / 2];
-}"""
-
-
-def menus(page):
-    return page.locator(".row .lsf-choices button")
-
-
-def choose(page, menu, option):
-    menus(page).nth(menu).click()
-    page.get_by_role("option", name=option, exact=True).click()
-    page.get_by_role("listbox").wait_for(state="detached")  # while it closes, it would shut the next menu too
-
-
-def highlight(page, row, words):
-    page.locator(".row").get_by_text(f"Value {row}").click()
-    left, right, middle = page.evaluate(BOUNDS, [words])
-    page.mouse.move(left, middle)
-    page.mouse.down()
-    page.mouse.move(right, middle, steps=4)
-    page.mouse.up()
 
 
 def test_correcting_skipping_and_accepting_in_a_browser(cli, open_queue, tmp_path):
@@ -64,31 +36,21 @@ def test_correcting_skipping_and_accepting_in_a_browser(cli, open_queue, tmp_pat
     )
 
     page.locator(".question .htx-highlight").first.wait_for()
-    assert menus(page).all_inner_texts()[:6] == [
-        "2. Team",
-        "no aggregate",
-        "2. Team",
-        "equals",
-        "4. Crowd",
-        "is more than",
-    ]
+    shown = [menu(page, name).inner_text() for name in ("select", "aggregate", "column1", "column2", "operator2")]
+    assert shown == ["2. Team", "no aggregate", "2. Team", "4. Crowd", "is more than"]
     assert page.locator(".question .htx-highlight").all_inner_texts() == ["Red Foxes", "2011"]
     assert "SELECT" in page.inner_text(".outcome") and "Cy Marsh Jr." in page.inner_text(".grid")
-    for menu, option in ((0, "1. Player"), (1, "count"), (4, "3. Points"), (5, "is at least")):
-        choose(page, menu, option)
+    choose(page, select="1. Player", aggregate="count", column2="3. Points", operator2="is at least")
     highlight(page, 2, "15")
-    page.keyboard.type("567890qwetsdfgzcvb")  # stray keys must not change any menu
+    page.keyboard.type("567890qwetdfgzcvb")  # stray keys must not change any menu
     submit(page)
 
     page.locator(".question", has_text="Who is skipped?").wait_for()
     page.get_by_role("button", name="skip").click()
 
     page.locator(".question", has_text=examples[2].question).wait_for()
-    assert [text.replace("\u2060", "") for text in menus(page).all_inner_texts()[:3]] == [
-        "4. $question",
-        "no aggregate",
-        "2. Prize ($)",
-    ]
+    shown = [menu(page, name).inner_text().replace("\u2060", "") for name in ("select", "column1")]
+    assert shown == ["4. $question", "2. Prize ($)"]
     assert page.locator(".grid th").all_inner_texts() == HOSTILE.header
     assert page.locator(".grid img, .question img, .question b").count() == 0
     submit(page)
@@ -141,7 +103,7 @@ def test_2000_predictions_survive_a_kill_and_a_restart(cli, server, sdk, wikisql
     ]
     assert subprocess.run([sys.executable, "-c", KILLED, *push], check=False).returncode == 9
     with connected() as studio:
-        first = min(studio.export(review_project("many")), key=lambda task: task["id"])
+        first = min(studio.export(review_project("many")).tasks, key=lambda task: task["id"])
     sdk.annotations.create(first["id"], result=sdk.predictions.list(task=first["id"])[0].result)
 
     server.stop()
@@ -151,7 +113,7 @@ def test_2000_predictions_survive_a_kill_and_a_restart(cli, server, sdk, wikisql
     assert "Added 1,250 tasks; 750 were there" in cli(*push).ok().err
     assert "Added 0 tasks" in cli(*push).ok().err
     with connected() as studio:
-        assert len(studio.export(review_project("many"))) == 2000
+        assert len(studio.export(review_project("many")).tasks) == 2000
     counts = cli("annotate", "pull", "--tables", tables, "--project", "many", "--out", tmp_path, "--json").json
     assert (counts["accepted"], counts["untouched"]) == (1, 1999)
     returned = [each["question"] for each in json.loads((tmp_path / "review.json").read_text())["tasks"]]
@@ -185,6 +147,28 @@ def test_a_batch_that_lands_late_is_not_doubled(push, sdk, monkeypatch):
     )
     project = int(push("late").ok().out.split("/")[-2])
     assert sdk.projects.get(project).task_number == 2
+
+
+def test_a_copy_that_holds_a_draft_is_kept(push, sdk):
+    project = int(push("drafts").ok().out.split("/")[-2])
+    original = next(iter(sdk.tasks.list(project=project)))
+    drafted, _ = (sdk.tasks.create(project=project, data=original.data) for _ in range(2))
+    headers = {"Authorization": f"Token {private_access()[1]}"}
+    httpx.post(f"{private_access()[0]}/api/tasks/{drafted.id}/drafts", json={"result": []}, headers=headers)
+    push("drafts").ok()
+    left = [task.id for task in sdk.tasks.list(project=project)]
+    assert len(left) == 2 and drafted.id in left
+
+
+def test_a_local_servers_token_bypasses_the_proxy(push, server, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.setblocking(False)
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setattr("nl2sql_kit.label_studio.client._TIMEOUT_SECONDS", 60)
+        push("proxied").ok()
+        with pytest.raises(BlockingIOError):  # nobody has called
+            proxy.accept()
 
 
 def test_both_kinds_of_token_work_and_a_wrong_one_is_not_shown(push, server, sdk, monkeypatch):

@@ -3,10 +3,11 @@
 import json
 
 import pytest
-from studio import submit
+from studio import open_from_list, press_button, submit
 
+from nl2sql_kit.human_eval.design import design_study
 from nl2sql_kit.human_eval.rounds import project_of
-from nl2sql_kit.human_eval.study import Study, design_study
+from nl2sql_kit.human_eval.study import Study
 from nl2sql_kit.label_studio.client import connected
 from support import example, query, write_set
 
@@ -15,13 +16,13 @@ SUM = example("What did the Red Foxes draw in all?", 3, 4, [[1, 0, "Red Foxes"]]
 
 @pytest.fixture
 def push(cli, server, tmp_path):
-    def study(kind, count, *systems):
+    def study(kind, count, *systems, raters=1):
         questions, tables, _ = write_set(tmp_path, [SUM] * count)
         files = [
             write_set(tmp_path / name, [SUM], [predicted] * count)[2].rename(tmp_path / f"{name}.jsonl")
             for name, predicted in systems
         ]
-        arguments = [part for file in files for part in ("--predictions", file)]
+        arguments = [part for file in files for part in ("--predictions", file)] + ["--raters", raters]
         return cli(
             "human-eval", "push", kind, questions, "--tables", tables, "--out", tmp_path / "study.json", *arguments
         )
@@ -41,7 +42,7 @@ def report(cli, tmp_path):
 def on_server(path):
     with connected() as studio:
         project = project_of(Study.read(path))
-        return json.dumps(studio.export(project)), project.title + project.interface
+        return json.dumps(studio.export(project).tasks), project.title + project.interface
 
 
 def test_answering_and_judging(cli, push, report, open_queue, tmp_path):
@@ -68,15 +69,26 @@ def test_answering_and_judging(cli, push, report, open_queue, tmp_path):
     assert summary["systems"][0]["automatic"]["accuracy"] == 0
 
 
-def test_judging_a_prediction(push, report, open_queue, tmp_path):
-    page = open_queue(push("judge", 2, ("model", SUM.query)).ok().out)
+def test_two_people_judge_a_prediction_apart(push, report, open_queue, open_second_queue, tmp_path):
+    page = open_queue(push("judge", 1, ("model", SUM.query)).ok().out)
     assert "Answer: 2150" in page.inner_text(".outcome")
     page.locator("input[name=Wrong]").check()
     submit(page)
     assert report()["people_against_metric"]["only_metric_right"] == 1
-    assert "Added 0 tasks" in push("judge", 2, ("model", SUM.query)).ok().err
-    push("judge", 2, ("model", query(0))).fails_with("different study")
+    push("judge", 1, ("model", query(0))).fails_with("different study")
+    first, second = push("judge", 1, ("model", SUM.query), raters=2).ok().out.split()
     assert sum(len(item.ratings) for item in Study.read(tmp_path / "study.json").items) == 1
+
+    other = open_second_queue(second)
+    other.locator("input[name=Right]").check()
+    submit(other)
+    open_from_list(page, first, SUM.question)
+    assert page.locator("input[name=Wrong]").is_checked()
+    assert report()["agreement"]["pairwise"] == 0
+    page.locator("input[name=Right]").check()
+    press_button(page, "update")
+    summary = report()
+    assert (summary["raters"], summary["correct"], summary["agreement"]["pairwise"]) == (2, 2, 1)
 
 
 def test_comparing_blind(push, report, open_queue, sdk, tmp_path):

@@ -2,7 +2,7 @@ import pytest
 
 from nl2sql_kit.evaluation.intervals import wilson
 from nl2sql_kit.human_eval.answers import NO_ANSWER, matches_gold
-from nl2sql_kit.human_eval.statistics import agreement
+from nl2sql_kit.human_eval.statistics import agreement, summarise_study
 from nl2sql_kit.human_eval.study import Item, Rating, Study
 from nl2sql_kit.human_eval.tsv import read_tsv, write_tsv
 
@@ -52,6 +52,9 @@ def test_a_bad_verdict_is_named(cli, tmp_path):
         ("3", [10 / 3], False),
         ("5 million", [5], False),
         (NO_ANSWER, [0], False),
+        ("owls, 1,200\nFoxes; 3", [["Foxes", 3], ["Owls", 1200]], True),
+        ("Foxes, 1200\nOwls, 3", [["Foxes", 3], ["Owls", 1200]], False),
+        ("Foxes, 3", [["Foxes", 3], ["Owls", 1200]], False),
     ],
 )
 def test_automatic_matching(response, gold, same):
@@ -66,3 +69,12 @@ def test_agreement():
     # Of 20 verdicts 6 are 1, and four of ten pairs differ: alpha is 1 - 0.4 / (2 * 6 * 14 / (20 * 19)).
     pairs = list(zip([0, 1, 0, 0, 0, 0, 0, 0, 1, 0], [1, 1, 1, 0, 0, 1, 0, 0, 0, 0], strict=True))
     assert agreement([*pairs, [1]]) == pytest.approx({"questions": 10, "pairwise": 0.6, "alpha": 0.0952}, abs=1e-4)
+
+
+def test_an_unjudged_answer_counts_as_wrong_in_agreement_too():
+    def item(*verdicts):
+        ratings = [Rating(rater=str(rater), response="", right=right) for rater, right in enumerate(verdicts)]
+        return Item(question="?", gold=[1], ratings=ratings)
+
+    study = Study(kind="answer", items=[item([True], [True]), item([True], [True]), item([True], None)])
+    assert summarise_study(study)["agreement"]["pairwise"] == pytest.approx(2 / 3)
