@@ -53,5 +53,5 @@
       {{ menu("distinct", repeats, 170) }}
     </View>
   </View>
-  <View><Header style="font-size: 13px; font-weight: 400; margin: 8px 0; opacity: 0.75" value="Keys: Ctrl+Enter submits, as does y on the private server. Ctrl+Space skips. (On a Mac: ⌘+Enter and ⌥+Enter.) For a value, press its number and highlight."/></View>
+  <View><Header style="font-size: 13px; font-weight: 400; margin: 8px 0; opacity: 0.75" value="Keys, outside text boxes: Ctrl+Enter submits, as does y on the private server. Ctrl+Space skips. (On a Mac: ⌘+Enter and ⌥+Enter.) For a value, press its number and highlight."/></View>
 </View>

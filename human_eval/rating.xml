@@ -16,6 +16,6 @@
   <Choices name="response" toName="question" showInline="true" {% if not typed %}choice="single-radio" required="true"{% endif %}>
     {% for choice in choices %}<Choice value="{{ choice }}"/>{% endfor %}
   </Choices>
-  <View><Header style="font-size: 13px; font-weight: 400; margin: 8px 0; opacity: 0.75" value="Keys: Ctrl+Enter submits, as does y on the private server. Ctrl+Space skips. (On a Mac: ⌘+Enter and ⌥+Enter.)"/></View>
+  <View><Header style="font-size: 13px; font-weight: 400; margin: 8px 0; opacity: 0.75" value="Keys, outside text boxes: Ctrl+Enter submits, as does y on the private server. Ctrl+Space skips. (On a Mac: ⌘+Enter and ⌥+Enter.)"/></View>
   <View className="grid"><HyperText name="table" value="$table" inline="true" selectionEnabled="false"/></View>
 </View>

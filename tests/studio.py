@@ -50,7 +50,7 @@ def sdk(server):
     from nl2sql_kit.label_studio.client import connected
 
     with connected() as studio:
-        return studio.client
+        yield studio.client
 
 
 def send_form(page, address, **fields):
@@ -78,10 +78,12 @@ def open_queue(server, page):
 @pytest.fixture
 def open_second_queue(server, open_queue, page, new_page):
     """The same for a second account, which the first invites."""
-    second, account = new_page(), {"email": SECOND_EMAIL, "password": "a password for tests"}
+    second, account = new_page(), {"email": SECOND_EMAIL, "password": "a-long-password-1"}
     if not send_form(second, f"{server.url}/user/login/", **account):
         token = page.request.get(f"{server.url}/api/invite").json()["token"]
-        assert send_form(second, f"{server.url}/user/signup/?token={token}", **account)
+        assert send_form(
+            second, f"{server.url}/user/signup/?token={token}", how_find_us="Other", elaborate="a test", **account
+        )
     return queue_opener(second)
 
 

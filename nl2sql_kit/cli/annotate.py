@@ -3,18 +3,31 @@
 import signal
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from nl2sql_kit.cli.options import AsJson, Gold, Overwrite, Questions, TableReader, Tables, Url, new_app, reads_tables
+from nl2sql_kit.cli.options import (
+    AsJson,
+    Gold,
+    Overwrite,
+    Questions,
+    RunFolder,
+    Settings,
+    TableReader,
+    Tables,
+    Url,
+    new_app,
+    reads_tables,
+)
 from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.data.questions import question_records
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.system.files import refuse_existing, refuse_input_as_output, write_json_lines
 from nl2sql_kit.system.outputs import check_output, record_output
-from nl2sql_kit.system.terminal import say, show, show_json, show_table
+from nl2sql_kit.system.terminal import percent, say, show, show_json, show_table
 
 if TYPE_CHECKING:
     from nl2sql_kit.annotate.pull import Review
@@ -190,3 +203,35 @@ def _send_back(reviews: "Sequence[Review]", export: "Export", title: str, url: s
         with connected(url) as studio:
             pushed = studio.send_back(review_project(title), rater, export.name(rater), tasks)
         say(f"{len(tasks):,} went back to {export.name(rater)}. Pull again once they are done: {pushed.address}")
+
+
+@app.command()
+@reads_tables
+def simulate(
+    reader: TableReader,
+    run: RunFolder,
+    questions: Gold,
+    tables: Tables,
+    out: Annotated[Path, Option(help="A folder for the results. The same command again completes it.")],
+    labels: Annotated[list[int] | None, Option(min=1, help="A session's length. By default 10, 25 and 50.")] = None,
+    order: Annotated[
+        list[str] | None, Option(help="random, confidence, label-errors or file. By default the first three.")
+    ] = None,
+    seeds: Annotated[int, Option(min=1, help="How often to repeat it all, with other questions kept back.")] = 1,
+    settings: Settings = None,
+    keep_runs: Annotated[bool, Option("--keep-runs", help="Keep each adapted run.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Simulate review sessions from gold labels, with no server, and plot accuracy against their length."""
+    from nl2sql_kit.config.loading import parse_overrides
+    from nl2sql_kit.evaluation.simulation import Plan, mean_accuracies, simulate_sessions
+
+    lengths, orders = sorted(set(labels or (10, 25, 50))), order or ("random", "confidence", "label-errors")
+    plan = Plan(run, lengths, list(dict.fromkeys(orders)), seeds, parse_overrides(settings or ()), keep_runs)
+    sessions = simulate_sessions(plan, reader.examples(questions, tables, labelled=True), out)
+    if as_json:
+        show_json([asdict(session) for session in sessions])
+    else:
+        rows = [(name, *map(percent, means)) for name, means in mean_accuracies(sessions).items()]
+        show_table(["EX after simulated labels", "0", *map(str, lengths)], rows)
+    say(f"Wrote {out / 'curve.svg'} and {out / 'sessions.json'}")

@@ -75,6 +75,7 @@ def _with_parts_of_start(values: dict[str, Any]) -> dict[str, Any]:
     merged = {slot: inherited(heads.get(slot, {}), stored_heads.get(slot)) for slot in stored_heads | heads}
     return values | {
         "encoder": inherited(values.get("encoder", {}), stored.get("encoder")),
+        "decoder": inherited(values.get("decoder", {}), stored.get("decoder")),
         "heads": {slot: head for slot, head in merged.items() if head is not None},
     }
 

@@ -84,6 +84,9 @@ class Training(Section):
         default=0.0, description="Tables kept to fit the decoder."
     )
     extra_repeats: PositiveInt = Field(default=1, description="How often an epoch sees each example of extra_data.")
+    replay: NonNegativeInt = Field(
+        default=0, description="Office questions to mix in if the model has optional slots, so that it keeps them."
+    )
     start_from: str | None = Field(default=None, description="A run whose weights are the starting point.")
     checkpoint_seconds: NonNegativeFloat = 120
     trackers: list[str] = Field(default=[], description='Trackers known to accelerate, such as "tensorboard".')

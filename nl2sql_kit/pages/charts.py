@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from itertools import cycle
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -9,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 _BLUE, _GREY = "#2f6fde", "#8a94a6"
+_CURVE_COLOURS = (_GREY, _BLUE, "#e8833a", "#2e9e6b")
 # Labels are users' text, never formulas; fixed ids make equal charts equal files.
 _STYLE: Any = {
     "text.parse_math": False,
@@ -61,6 +64,20 @@ def line_chart(points: Sequence[tuple[float, float]], across: str, up: str) -> s
         axes.plot([100 * x for x, _ in points], [100 * y for _, y in points], color=_BLUE)
         axes.set_ylabel(up)
         axes.grid(axis="y", color="#e6e9ef")
+        return _svg(axes)
+
+
+def curves_chart(curves: Mapping[str, Mapping[int, Sequence[float]]], across: str, up: str) -> str:
+    """For each named curve, the shares measured at each count: their mean as a line, and their range as a band."""
+    with matplotlib.rc_context(_STYLE):
+        axes = _axes(3.6, across)
+        for (name, points), colour in zip(curves.items(), cycle(_CURVE_COLOURS), strict=False):
+            counts, percents = list(points), [[100 * share for share in shares] for shares in points.values()]
+            axes.plot(counts, list(map(fmean, percents)), "o-", color=colour, label=name)
+            axes.fill_between(counts, list(map(min, percents)), list(map(max, percents)), color=colour, alpha=0.12)
+        axes.set_ylabel(up)
+        axes.locator_params(axis="x", integer=True)
+        axes.legend(frameon=False)
         return _svg(axes)
 
 

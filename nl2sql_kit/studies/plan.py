@@ -150,7 +150,7 @@ def _trial(variant: str, config: Config, corpus: Corpus, scored: Scored, code: C
         "extra_data": True,
         "plugins": True,
         "decoder": True,
-        "training": {"checkpoint_seconds": True, "trackers": True, "augment": unused}
+        "training": {"checkpoint_seconds": True, "trackers": True, "replay": True, "augment": unused}
         | {name: True for name in _LATER_SETTINGS if getattr(settings, name) == getattr(usual, name)},
     }
     parts = [(registry.encoder, config.encoder), *((registry.heads[slot], head) for slot, head in config.slots.items())]

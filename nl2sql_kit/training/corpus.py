@@ -11,12 +11,14 @@ from nl2sql_kit.config.schema import Augment, Config
 from nl2sql_kit.data import opposites, perturbations, rephrasing
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.questions import example_record
+from nl2sql_kit.data.readers import OfficeReader
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.evaluation.verdicts import judge_all
-from nl2sql_kit.slots import SLOTS
+from nl2sql_kit.slots import CORE_SLOTS, SLOTS
 from nl2sql_kit.sql.query import MAX_CONDITIONS, Operator
 from nl2sql_kit.system.files import digest
 from nl2sql_kit.system.memory import collection_paused
+from nl2sql_kit.training.continuing import without_dev_questions
 
 # In the order in which they apply: wording first, since it must still find the values in the table.
 _PERTURBATIONS: dict[str, perturbations.Perturbation] = {
@@ -56,8 +58,11 @@ def read_corpus(config: Config) -> Corpus:
     chosen = [example for example in everything if _draw("train", example) < settings.train_share]
     train = [example for example in chosen if _draw("held out", example) >= settings.held_out_share]
     held_out = [example for example in chosen if _draw("held out", example) < settings.held_out_share]
-    for extra in config.extra_data:
-        train += extra.build(registry.reader).read("train") * settings.extra_repeats
+    added = [extra.build(registry.reader).read("train") for extra in config.extra_data]
+    for examples in without_dev_questions(added, dev, config):
+        train += examples * settings.extra_repeats
+    if settings.replay and len(config.slots) > len(CORE_SLOTS):
+        train += [each for each in OfficeReader().sample(settings.replay) if not _why_unteachable(each, config)]
     if settings.augment.column_missing and "answerable" not in config.slots:
         raise UserError('training.augment.column_missing teaches the slot "answerable". Name a head for it.')
     left_out = Counter(filter(None, (_why_unteachable(example, config) for example in (*train, *held_out))))
@@ -95,7 +100,7 @@ def _why_unteachable(example: Example, config: Config) -> str:
 
 def corpus_key(config: Config) -> str:
     """Equal for configs whose corpora are equal."""
-    settings = {"train_share", "held_out_share", "extra_repeats", "augment"}
+    settings = {"train_share", "held_out_share", "extra_repeats", "replay", "augment"}
     return digest(
         [
             config.model_dump(include={"data", "extra_data"}),

@@ -30,6 +30,7 @@ from nl2sql_kit.system.terminal import messages, percent, progress_bar, say
 from nl2sql_kit.training.adapters import merged
 from nl2sql_kit.training.averaging import Average
 from nl2sql_kit.training.checkpoint import Checkpoint, Progress
+from nl2sql_kit.training.continuing import inherit_fit
 from nl2sql_kit.training.corpus import Corpus
 from nl2sql_kit.training.epochs import EpochFeatures
 from nl2sql_kit.training.optimizer import Optimizer
@@ -148,7 +149,7 @@ class Trainer:
     def _finish_epoch(self, run: Run, progress: Progress, unaligned: int, started: float) -> None:
         accelerator, dev = self.accelerator, self.corpus.dev
         predictor = Predictor(self.model, self.config.decoder.build(registry.decoder))
-        fitted = predictor.fit_decoder(self.corpus.held_out)
+        fitted = predictor.fit_decoder(self.corpus.held_out) or inherit_fit(predictor.decoder, self.config)
         before = time.monotonic()
         with accelerator.split_between_processes(dev) as share:
             predictions = gather_object(predictor.predict(share if dev else []))

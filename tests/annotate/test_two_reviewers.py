@@ -61,7 +61,7 @@ def test_a_grouped_query_and_sql_text_are_corrected_and_confirmed(cli, open_queu
     page = open_queue(cli("annotate", "push", questions, predictions, *options).ok().out)
     choose(page, select="2. Team", group="2. Team", order="3. Points", order_aggregate="sum", direction="highest first")
     page.locator("input[name=limit]").fill("1")
-    submit(page, "Control+Enter")
+    press_button(page, "submit")
     wait_for_question(page, "twice")
     page.keyboard.press("s")
     assert page.input_value("textarea[name=sql]") == 'SELECT "Crowd" FROM "1-100-1"'

@@ -2,10 +2,11 @@
 
 from importlib.resources import files
 from pathlib import Path
+from random import Random
 
 from nl2sql_kit import registry
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.data.questions import read_questions
+from nl2sql_kit.data.questions import parse_examples, question_records, read_questions
 from nl2sql_kit.data.readers.base import Reader
 from nl2sql_kit.tables.readers.databases import TableSource
 
@@ -29,3 +30,8 @@ class OfficeReader(PairsReader):
     def __init__(self) -> None:
         folder = Path(str(files("nl2sql_kit.data") / "office"))
         super().__init__(path=folder, tables=folder / "tables")
+
+    def sample(self, count: int) -> list[Example]:
+        """Some of train, the same each time. Only these are parsed."""
+        records = list(question_records(self.path / "train.jsonl"))
+        return parse_examples(Random(0).sample(records, min(count, len(records))), self.source, labelled=True)
