@@ -16,17 +16,18 @@ from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.numbers import Value
 from nl2sql_kit.text.spans import Span
 
-_REFUSALS = {Refusal.MISSING: form.NOT_IN_TABLE, Refusal.VAGUE: form.AMBIGUOUS, Refusal.BEYOND: form.INEXPRESSIBLE}
-
 
 def filled_in(label: Example) -> list[Result]:
     """What the menus cannot hold opens as SQL text."""
     query = label.query
     fits = query is not None and _fits_the_menus(query, label.table)
-    verdict = form.RIGHT if fits else form.AS_TEXT
-    if query and query.declined:
-        verdict = _REFUSALS[query.declined]
-    return [_choice("verdict", verdict), *(_menus(label) if fits else ())]
+    menus = list(_menus(label)) if fits else []
+    if query is None or not query.declined:
+        return [_choice("verdict", form.RIGHT if fits else form.AS_TEXT), *menus]
+    if query.declined == Refusal.MISSING:
+        return [_choice("verdict", form.NOT_IN_TABLE), *menus]
+    # With a verdict that gives no label filled in, a reviewer could correct the menus in vain.
+    return menus
 
 
 def _fits_the_menus(query: Query, table: Table) -> bool:

@@ -39,9 +39,7 @@ def _to_mend(opinion: Opinion) -> Task:
 
 def _to_confirm(opinion: Opinion, label: Example) -> Task:
     outcome, doubt = outcome_of(label, label.label), doubt_about(label)
-    panel = outcome_html(
-        outcome, "Your correction. If its answer is right, submit it as it is", [doubt] if doubt else []
-    )
+    panel = outcome_html(outcome, "Your correction. If its answer is right, submit it as it is", doubt)
     return _following(opinion, label, outcome, panel, filled_in(label), label_json(label))
 
 

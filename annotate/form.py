@@ -55,6 +55,7 @@ def review_project(title: str, reviewers: int = 1) -> Project:
         "review.xml",
         verdicts=_VERDICT_KEYS,
         as_text=AS_TEXT,
+        not_in_table=NOT_IN_TABLE,
         items=ITEMS,
         aggregates=AGGREGATES,
         rows=CONDITION_ROWS,

@@ -57,7 +57,7 @@ def doubt_about(label: Example) -> str:
     """A sign of a slip in a label that runs, if there is one."""
     if label.statement:
         return "" if outcome_of(label, label.statement).rows else "Its answer is empty."
-    for condition in label.gold.conditions:
+    for condition in () if label.gold.declined else label.gold.conditions:
         if condition.operator in LISTABLE and not engine_for(label.table).rows([condition]).any():
             return f'"{condition.value}" matches no row of "{label.table.columns[condition.column].name}".'
     return ""

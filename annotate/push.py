@@ -36,13 +36,22 @@ def review_tasks(
     return [_task(keys[index], examples[index], predictions[index], confidences[index]) for index in chosen]
 
 
-def form_task(key: str, example: Example, outcome: Outcome, panel: str, results: list[Result], **stored: Any) -> Task:
+def form_task(
+    key: str,
+    example: Example,
+    outcome: Outcome,
+    panel: str,
+    results: list[Result],
+    confidence: float | None = None,
+    **stored: Any,
+) -> Task:
     """A task whose menus are about the example's table, and whose tinted rows are those of its query."""
     database = database_of(example)
     shown = {
         "question": example.question,
         "sql": outcome.sql,
         "answer": outcome.answer,
+        "confidence": confidence,
         "prediction": panel,
         "table": tables_html(example, example.query, outcome.sql),
         **column_menus(example.table),
@@ -56,7 +65,7 @@ def form_task(key: str, example: Example, outcome: Outcome, panel: str, results:
     }
     task = new_task(PURPOSE, key, shown, **about, **stored)
     if results:
-        task["predictions"] = [{"model_version": MODEL_VERSION, "score": 0, "result": results}]
+        task["predictions"] = [{"model_version": MODEL_VERSION, "score": confidence or 0, "result": results}]
     return task
 
 
@@ -68,12 +77,9 @@ def _task(key: str, example: Example, predicted: Predicted, confidence: float | 
         predicted = as_asked(predicted, example)
     outcome = outcome_of(example, predicted)
     if isinstance(predicted, QueryError):
-        task = form_task(key, example, outcome, outcome_html(outcome, "The prediction") + current, [], predicted=None)
-    else:
-        label = labelled(example, predicted)
-        doubt = "" if outcome.failure or outcome.declined else doubt_about(label)
-        panel = outcome_html(outcome, "The prediction", [doubt] if doubt else []) + current
-        task = form_task(key, label, outcome, panel, filled_in(label), predicted=label_json(label))
-        task["predictions"][0]["score"] = confidence or 0
-    task["data"]["confidence"] = confidence
-    return task
+        panel = outcome_html(outcome, "The prediction") + current
+        return form_task(key, example, outcome, panel, [], confidence, predicted=None)
+    label = labelled(example, predicted)
+    doubt = "" if outcome.failure else doubt_about(label)
+    panel = outcome_html(outcome, "The prediction", doubt) + current
+    return form_task(key, label, outcome, panel, filled_in(label), confidence, predicted=label_json(label))

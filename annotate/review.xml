@@ -16,13 +16,13 @@
   <View className="question"><Text name="question" value="$question" granularity="symbol"/></View>
   <View className="outcome"><HyperText name="prediction" value="$prediction" inline="true" selectionEnabled="false"/></View>
   <View className="grid"><HyperText name="table" value="$table" inline="true" selectionEnabled="false"/></View>
-  <Choices name="verdict" toName="question" choice="single-radio" showInline="true" required="true">
+  <Choices name="verdict" toName="question" choice="single-radio" showInline="true" required="true" requiredMessage="Choose a verdict first: press r if the query in the menus is right.">
     {% for verdict, key in verdicts.items() %}<Choice value="{{ verdict }}" hotkey="{{ key }}"/>{% endfor %}
   </Choices>
   <View className="sql" {{ after("verdict") }} whenChoiceValue="{{ as_text }}">
     <TextArea name="sql" toName="question" value="$sql" rows="5" maxSubmissions="1" editable="true" showSubmitButton="false" placeholder="One SELECT, in SQLite's dialect"/>
   </View>
-  <View visibleWhen="choice-unselected" whenTagName="verdict" whenChoiceValue="{{ as_text }}">
+  <View visibleWhen="choice-unselected" whenTagName="verdict" whenChoiceValue="{{ as_text }},{{ not_in_table }}">
     <View className="row">
       {{ caption("Select") }}
       <View className="row items">

@@ -16,7 +16,7 @@ _TABLE = fragment(
 )
 _OUTCOME = fragment(
     "{% if title %}<p class=title>{{ title }}</p>{% endif %}"
-    "{% for remark in remarks %}<p class=remark>{{ remark }}</p>{% endfor %}"
+    "{% if remark %}<p class=remark>{{ remark }}</p>{% endif %}"
     "{% if outcome.reading %}<p>{{ outcome.reading }}</p>{% endif %}"
     "{% if outcome.sql %}<p><code>{{ outcome.sql }}</code></p>{% endif %}"
     "{% if outcome.failure %}<p>No answer: {{ outcome.failure }}</p>"
@@ -55,5 +55,5 @@ def table_html(
     )
 
 
-def outcome_html(outcome: Outcome, title: str = "", remarks: Sequence[str] = ()) -> str:
-    return _OUTCOME.render(outcome=outcome, title=title, remarks=remarks, limit=ENTRIES_SHOWN)
+def outcome_html(outcome: Outcome, title: str = "", remark: str = "") -> str:
+    return _OUTCOME.render(outcome=outcome, title=title, remark=remark, limit=ENTRIES_SHOWN)

@@ -5,7 +5,10 @@ import re
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from nl2sql_kit import Table
+from nl2sql_kit.annotate.form import AS_TEXT, NOT_IN_TABLE, RIGHT
 from nl2sql_kit.annotate.pull import read_reviews
 from nl2sql_kit.annotate.push import review_tasks
 from nl2sql_kit.data.predictions import read_predictions
@@ -13,6 +16,7 @@ from nl2sql_kit.data.questions import read_questions
 from nl2sql_kit.data.readers import OfficeReader, WikiSQLReader
 from nl2sql_kit.label_studio.outcomes import outcome_of
 from nl2sql_kit.label_studio.tasks import Export
+from nl2sql_kit.sql.query import Query, Refusal
 from nl2sql_kit.tables.readers.databases import TableSource
 from support import example, query, read_lines, write_lines
 
@@ -36,6 +40,23 @@ def test_the_form_holds_any_query_of_the_language():
         assert sorted(map(str, outcome_of(review.label, review.label.label).rows)) == sorted(
             map(str, outcome_of(each, each.label).rows)
         )
+
+
+@pytest.mark.parametrize(
+    ("predicted", "verdicts"),
+    [
+        (Query(0, declined=Refusal.MISSING), [NOT_IN_TABLE]),
+        (Query(0, declined=Refusal.VAGUE), []),
+        (query(99, 0, [[98, 0, "x"]]), [AS_TEXT]),
+        (query(0, 0, [[2, 3, "7"]]), [AS_TEXT]),
+        (query(0, 5, [[2, 0, "Who"]]), [RIGHT]),
+    ],
+)
+def test_a_prediction_without_an_answer_says_so(predicted, verdicts):
+    (task,) = review_tasks([example("Who scored 7?")], [predicted], [None], "file")
+    assert "No answer" in task["data"]["prediction"]
+    results = task["predictions"][0]["result"]
+    assert [each["value"]["choices"][0] for each in results if each["from_name"] == "verdict"] == verdicts
 
 
 def test_the_row_and_columns_that_matter_come_first():

@@ -32,7 +32,7 @@ def test_nobody_loses_their_work(cli, server, open_queue, open_second_queue, tmp
     highlight(first, 1, "Red Foxes")
     highlight(first, 1, "Blue Owls")
     highlight(first, 2, "7")
-    press_button(first, "update")
+    press_button(first, "submit")
     told, task = pull()
     assert [(each["email"], each["outcome"]) for each in task["opinions"]] == [
         (SECOND_EMAIL, "inexpressible"),

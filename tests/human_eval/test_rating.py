@@ -86,7 +86,7 @@ def test_two_people_judge_a_prediction_apart(push, report, open_queue, open_seco
     assert page.locator("input[name=Wrong]").is_checked()
     assert report()["agreement"]["pairwise"] == 0
     page.locator("input[name=Right]").check()
-    press_button(page, "update")
+    press_button(page, "submit")
     summary = report()
     assert (summary["raters"], summary["correct"], summary["agreement"]["pairwise"]) == (2, 2, 1)
 

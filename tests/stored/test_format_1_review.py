@@ -44,6 +44,7 @@ def test_a_project_is_pulled_whole_and_takes_new_tasks(cli, sdk, open_queue, tmp
 
     page = open_queue(pushed.out)
     wait_for_question(page, "Who scored 6?")
+    page.keyboard.press("r")
     choose(page, select="2. Team")
     submit(page)
     wait_for_question(page, "How many are there?")
