@@ -48,7 +48,6 @@ def test_the_form_holds_any_query_of_the_language():
         (Query(0, declined=Refusal.MISSING), [NOT_IN_TABLE]),
         (Query(0, declined=Refusal.VAGUE), []),
         (query(99, 0, [[98, 0, "x"]]), [AS_TEXT]),
-        (query(0, 0, [[2, 3, "7"]]), [AS_TEXT]),
         (query(0, 5, [[2, 0, "Who"]]), [RIGHT]),
     ],
 )

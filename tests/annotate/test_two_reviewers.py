@@ -7,13 +7,13 @@ from studio import SECOND_EMAIL, choose, highlight, open_from_list, press_button
 from support import example, query, read_lines, write_set
 
 
-def test_nobody_loses_their_work(cli, server, open_queue, open_second_queue, tmp_path):
+def test_nobody_loses_their_work(cli, server, sdk, open_queue, open_second_queue, tmp_path):
     question = "Who plays for Blue Owls, not Red Foxes, with 7 points?"
     questions, tables, predictions = write_set(tmp_path, [example(question, 0)])
     options = ["--tables", tables, "--project", "two people"]
 
-    def pull(*more):
-        result = cli("annotate", "pull", *options, "--out", tmp_path / "out", "--overwrite", *more).ok()
+    def pull():
+        result = cli("annotate", "pull", *options, "--out", tmp_path / "out", "--overwrite").ok()
         return result.err, json.loads((tmp_path / "out" / "review.json").read_text())["tasks"][0]
 
     first = open_queue(cli("annotate", "push", questions, predictions, *options).ok().out)
@@ -40,9 +40,10 @@ def test_nobody_loses_their_work(cli, server, open_queue, open_second_queue, tmp
     ]
     assert f"1 went back to {server.email}" in told
 
-    open_queue(pull()[0].split()[-1])
+    returned = pull()[0].split()[-1]
+    assert sdk.projects.get(int(returned.split("/")[-2])).task_number == 1  # a second pull sends nothing more
+    open_queue(returned)
     assert "condition 2 has a value but no column" in first.inner_text(".outcome")
-    assert "1 of 1" in first.inner_text("body")
     choose(first, column2="3. Points")
     submit(first)
     told, task = pull()
