@@ -9,13 +9,14 @@ from nl2sql_kit.label_studio.display import table_html
 from nl2sql_kit.label_studio.outcomes import database_of
 from nl2sql_kit.sql.engine import engine_for
 from nl2sql_kit.sql.query import Condition, Operator, Query
-from nl2sql_kit.tables.cell_index import find_matches
+from nl2sql_kit.tables.cell_index import Match, find_matches
 from nl2sql_kit.tables.table import Table
 
 _ROWS_SHOWN = 50
 _ROWS_OF_OTHER_TABLES = 5
 _OTHER_TABLES_SHOWN = 30
-_ROWS_IN_VIEW, _COLUMNS_IN_VIEW = 6, 7  # a table that is no larger is shown in its own order
+_ROWS_IN_VIEW, _COLUMNS_IN_VIEW = 6, 7  # without scrolling
+_FIRST_KEPT = 3
 
 
 def tables_html(example: Example, query: Query | None, sql: str) -> str:
@@ -43,19 +44,24 @@ def _focused(table: Table, question: str, query: Query | None, titled: bool, lim
     """First the rows that the query keeps, then those with a cell that the question mentions."""
     if query and max(query.columns, default=0) >= len(table.header):
         query = None
-    kept = _rows_kept(query, table, limit) if query and query.conditions else []
-    rows, columns = list(kept), [condition.column for condition in query.conditions] if query else []
-    columns += query.columns if query else []
-    if len(table.rows) > _ROWS_IN_VIEW or len(table.header) > _COLUMNS_IN_VIEW:
-        for match in sorted(find_matches(question, table), key=lambda match: match.closeness):
-            mentioned = Query(match.column, conditions=(Condition(match.column, Operator.EQUAL, match.cell),))
-            rows += _rows_kept(mentioned, table, limit)
-            columns.append(match.column)
-    first_columns = columns if len(table.header) > _COLUMNS_IN_VIEW else []
-    return table_html(table, limit, titled=titled, first_rows=rows, first_columns=first_columns, tinted=len(kept))
+    tested = [condition.column for condition in query.conditions] if query else []
+    kept = _rows_kept(query, table) if query and tested else []
+    is_wide = len(table.header) > _COLUMNS_IN_VIEW
+    matches = find_matches(question, table) if is_wide or len(table.rows) > _ROWS_IN_VIEW else []
+    # A cell that the query overlooks must not be crowded out of view, by its rows or by a commoner cell's.
+    overlooked = [match for match in matches if not kept or match.column not in tested]
+    mentioned = sorted((_rows_with(match, table) for match in overlooked), key=len)
+    rows = [*kept[:_FIRST_KEPT], *(each[0] for each in mentioned if each), *kept[:limit]]
+    rows += [row for each in mentioned for row in each[:limit]]
+    columns = [*tested, *(query.columns if query else ()), *(match.column for match in matches)] if is_wide else []
+    return table_html(table, limit, titled=titled, first_rows=rows, first_columns=columns, tinted=set(kept))
 
 
-def _rows_kept(query: Query, table: Table, limit: int) -> list[int]:
+def _rows_with(match: Match, table: Table) -> list[int]:
+    return _rows_kept(Query(match.column, conditions=(Condition(match.column, Operator.EQUAL, match.cell),)), table)
+
+
+def _rows_kept(query: Query, table: Table) -> list[int]:
     with suppress(QueryError):
-        return list(map(int, engine_for(table).rows_kept(query).nonzero()[0][:limit]))
+        return engine_for(table).rows_kept(query).nonzero()[0].tolist()
     return []

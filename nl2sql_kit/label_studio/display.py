@@ -1,16 +1,17 @@
 """Tables and answers as HTML for a task. Every header and cell is escaped."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from importlib.resources import files
 
 from nl2sql_kit.label_studio.outcomes import ENTRIES_SHOWN, Outcome
 from nl2sql_kit.pages import fragment
+from nl2sql_kit.tables.column import Cell
 from nl2sql_kit.tables.table import Table
 
 _TABLE = fragment(
     "{% if title %}<p class=title>{{ title }}</p>{% endif %}"
     "<table><tr>{% for name in names %}<th>{{ name }}</th>{% endfor %}</tr>"
-    "{% for row in rows %}<tr{% if loop.index <= tinted %} class=kept{% endif %}>"
+    "{% for row, is_tinted in rows %}<tr{% if is_tinted %} class=kept{% endif %}>"
     "{% for cell in row %}<td>{{ '' if cell is none else cell }}</td>{% endfor %}</tr>{% endfor %}</table>"
     "{% if rows | length < total %}<p>{{ rows | length }} of {{ total }} rows are shown.</p>{% endif %}"
 )
@@ -41,16 +42,19 @@ def table_html(
     titled: bool = False,
     first_rows: Sequence[int] = (),
     first_columns: Sequence[int] = (),
-    tinted: int = 0,
+    tinted: Container[int] = (),
 ) -> str:
-    """Up to `limit` rows, of which the first `tinted` stand out."""
+    """Up to `limit` rows."""
     rows = list(dict.fromkeys([*first_rows, *range(min(limit, len(table.rows)))]))[:limit]
     columns = list(dict.fromkeys([*first_columns, *range(len(table.header))]))
+
+    def in_order(cells: Sequence[Cell]) -> list[Cell]:
+        return [cells[column] for column in columns]
+
     return _TABLE.render(
         title=table.id if titled else "",
         names=[table.columns[column].name for column in columns],
-        rows=[[cells[column] for column in columns] for cells in (table.rows[row] for row in rows)],
-        tinted=tinted,
+        rows=[(in_order(table.rows[row]), row in tinted) for row in rows],
         total=len(table.rows),
     )
 

@@ -73,7 +73,7 @@ class Studio:
 
     def send_back(self, project: Project, rater: str, email: str, tasks: Sequence[Task]) -> Pushed:
         """Put tasks before one person. In their usual project these would wait at the end of the queue."""
-        title, mark = project.companion_title(f"back to {email}"), project.companion_mark(rater)
+        title, mark = project.companion_title(f"back to {email.partition('@')[0]}"), project.companion_mark(rater)
         return self._fill(self._companion(project, rater) or self._create(project, title, mark), project, tasks)
 
     def export(self, project: Project, *, required: bool = True) -> Export:

@@ -65,6 +65,8 @@ def test_the_row_and_columns_that_matter_come_first():
     right, wrong = review_tasks([asked] * 2, [query(24, 0, [[23, 0, "Zephyr"]]), query(24)], [None] * 2, "file")
     assert "where Customer is &#34;Zephyr Logistics GmbH&#34;" in right["data"]["prediction"]
     assert right["data"]["answer"] == "Crates"
+    (crowded,) = review_tasks([asked], [query(24, 0, [[24, 0, "Tape"]])], [None], "file")
+    assert "Zephyr" in "".join(crowded["data"]["table"].split("<tr")[:6])
     for task in (right, wrong):
         assert set(re.findall("<td>(.*?)</td>", task["data"]["table"])[:2]) == {"Zephyr Logistics GmbH", "Crates"}
 
