@@ -1,7 +1,7 @@
 """Commands for annotation and review."""
 
 import signal
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +22,7 @@ from nl2sql_kit.cli.options import (
     new_app,
     reads_tables,
 )
+from nl2sql_kit.cli.review_messages import tell_problems, tell_pushed
 from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.data.questions import question_records
 from nl2sql_kit.errors import UserError
@@ -31,8 +32,7 @@ from nl2sql_kit.system.terminal import percent, say, show, show_json, show_table
 
 if TYPE_CHECKING:
     from nl2sql_kit.annotate.pull import Review
-    from nl2sql_kit.label_studio.projects import Pushed
-    from nl2sql_kit.label_studio.tasks import Export, Overwriting
+    from nl2sql_kit.label_studio.tasks import Export
 
 app = new_app("Align values, and review predictions in Label Studio.")
 
@@ -110,26 +110,6 @@ def push(
         )
 
 
-def tell_pushed(projects: "Sequence[Pushed]") -> None:
-    if len(projects) > 1:
-        say("Each person has a project of their own. Give each of them one of these addresses.")
-    for pushed in projects:
-        say(f"Added {pushed.added:,} tasks; {pushed.present:,} were there already.")
-        if pushed.people > 1:
-            say(
-                f"{pushed.people} people share this project, so each can open and replace the others' work from its "
-                "task list. For a project each, use another --project.",
-                "yellow",
-            )
-        show(pushed.address)
-
-
-def tell_overwritings(overwritings: "Iterable[Overwriting]", export: "Export") -> None:
-    for loser, writer, question, page in overwritings:
-        say(f"overwritten: {question}", "yellow")
-        say(f"  {export.name(writer)} saved over what {export.name(loser)} had submitted: {export.link(page)}")
-
-
 @app.command()
 @reads_tables
 def pull(
@@ -164,7 +144,7 @@ def pull(
         reviews = read_reviews(returned, reader.source(tables), "all" if confirm else "doubtful")
     summary = write_reviews(out, reviews, returned)
     for review in reviews:
-        _tell_problems(review, returned)
+        tell_problems(review, returned)
     if as_json:
         show_json(summary)
     else:
@@ -172,26 +152,6 @@ def pull(
     say(f"Wrote {summary['accepted'] + summary['corrected']:,} labels to {out}, and every task to {out / 'review.csv'}")
     if not export:
         _send_back(reviews, returned, project, url)
-
-
-def _tell_problems(review: "Review", export: "Export") -> None:
-    from nl2sql_kit.annotate.account import detail
-
-    tell_overwritings(review.overwritings, export)
-    if review.is_conflict:
-        problem = "conflict"
-    elif any(opinion.outcome == "invalid" for opinion in review.opinions):
-        problem = "invalid"
-    elif review.doubt:
-        problem = "doubtful"
-    else:
-        return
-    say(f"{problem}, ending as {review.outcome}: {review.example.question}")
-    if review.doubt:
-        say(f"  {review.doubt}", "yellow")
-    for opinion in review.opinions:
-        say(f"  {export.name(opinion.annotation.rater)}: {detail(opinion) or opinion.outcome}")
-        say(f"    {export.link(opinion.annotation.page)}", "dim")
 
 
 def _send_back(reviews: "Sequence[Review]", export: "Export", title: str, url: str | None) -> None:

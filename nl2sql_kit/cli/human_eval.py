@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from nl2sql_kit.cli.annotate import Exports, tell_overwritings, tell_pushed
+from nl2sql_kit.cli.annotate import Exports
 from nl2sql_kit.cli.options import AsJson, Gold, Overwrite, Page, TableReader, Tables, Url, new_app, reads_tables
+from nl2sql_kit.cli.review_messages import tell_overwritings, tell_pushed
 from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.system.files import refuse_existing, refuse_input_as_output, write_text

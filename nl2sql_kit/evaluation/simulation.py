@@ -1,6 +1,5 @@
 """Review sessions in which gold labels stand in for a reviewer who never errs."""
 
-import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -11,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, cast, get_args
 
 from nl2sql_kit.annotate.order import Order, queue
-from nl2sql_kit.config.loading import build_config, overridden
+from nl2sql_kit.config.loading import build_config, config_values, overridden
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.data.questions import example_record, write_split
 from nl2sql_kit.decoders import Prediction
@@ -19,7 +18,6 @@ from nl2sql_kit.errors import UserError
 from nl2sql_kit.evaluation.verdicts import judge_all
 from nl2sql_kit.model.runs import Run
 from nl2sql_kit.pages.charts import curves_chart
-from nl2sql_kit.recipes import recipe_text
 from nl2sql_kit.system.files import check_format, digest, read_json, sha256_of, write_json, write_text
 from nl2sql_kit.system.terminal import percent, say
 from nl2sql_kit.text.spans import fold
@@ -138,7 +136,7 @@ def _session(
 
 
 def _recipe(plan: Plan) -> dict[str, Any]:
-    return overridden(json.loads(recipe_text("adapt")), plan.overrides)
+    return overridden(config_values("adapt"), plan.overrides)
 
 
 def _predict(run: Run, examples: Sequence[Example]) -> list[Prediction]:

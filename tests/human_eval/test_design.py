@@ -54,3 +54,16 @@ def test_answers_are_asked_only_where_every_table_can_be_read(design, tmp_path):
 def test_a_prediction_on_large_tables_is_judged_by_their_first_rows(design):
     (task,) = rating_tasks(design("judge", [{"query": "SELECT count(*) FROM city"}], databases=["world_1"]))
     assert "30 of 4079 rows" in task["data"]["table"] and "4079" in task["data"]["left"]
+
+
+def test_a_rating_that_was_saved_over_is_reported(cli, design, tmp_path):
+    study = design("judge", [{"query": JOIN}])
+    study.save(tmp_path / "study.json")
+    result = [{"from_name": "response", "value": {"choices": ["Wrong"]}}]
+    tasks = [
+        task | {"annotations": [{"completed_by": 2, "updated_by": 1, "result": result}]} for task in rating_tasks(study)
+    ]
+    (tmp_path / "export.json").write_text(json.dumps(tasks))
+    pulled = cli("human-eval", "pull", tmp_path / "study.json", "--export", tmp_path / "export.json").ok()
+    assert "user 1 saved over what user 2 had submitted" in pulled.err
+    assert [each.rater for each in Study.read(tmp_path / "study.json").items[0].ratings] == ["user 1"]
