@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.data.predictions import Predicted
+from nl2sql_kit.data.predictions import DECLINED_LINE, Predicted
 from nl2sql_kit.errors import QueryError
 from nl2sql_kit.evaluation.scores import Scores, Slice, verdict_record
 from nl2sql_kit.evaluation.slices import facets_of
@@ -44,11 +44,12 @@ class Predictions:
         return list(map(prediction_record, self.examples, self.predictions))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """As JSON Lines or, if the name ends in .sql, as SQL text, with an empty line for each declined question."""
+        """As JSON Lines or, if the name ends in .sql, as one line of SQL text for each question."""
         if Path(path).suffix.lower() != ".sql":
             write_json_lines(Path(path), self.records)
             return
-        texts = (_sql(example, each.query) for example, each in zip(self.examples, self.predictions, strict=True))
+        pairs = zip(self.examples, self.predictions, strict=True)
+        texts = (DECLINED_LINE if each.query.declined else _sql(example, each.query) for example, each in pairs)
         write_text(Path(path), "".join(f"{text or ''}\n" for text in texts))
 
     def to_frame(self) -> "DataFrame":

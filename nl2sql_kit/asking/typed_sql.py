@@ -10,8 +10,23 @@ from nl2sql_kit.tables.table import Table
 
 def answer_to_text(text: str, database: Database) -> Answer:
     sandbox = sandbox_for(database)
-    columns, rows = sandbox.run(text)
-    return Answer(text, flattened(rows), text, confidence=1.0, columns=columns, table_notes=list(sandbox.notes))
+    columns, rows = sandbox.run(_strict(text))
+    return Answer(
+        text,
+        flattened(rows),
+        text,
+        confidence=1.0,
+        columns=[name.replace("`", '"') for name in columns],
+        table_notes=list(sandbox.notes),
+    )
+
+
+def _strict(text: str) -> str:
+    if '"' not in text:
+        return text
+    from nl2sql_kit.sql.parsing import with_strict_names  # slow to import
+
+    return with_strict_names(text)
 
 
 def answer_to_query(query: Query, table: Table) -> Answer:

@@ -8,14 +8,16 @@ from typing import Any
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.errors import QueryError, UserError
 from nl2sql_kit.sql.engine import engine_for
-from nl2sql_kit.sql.query import Query
+from nl2sql_kit.sql.query import Query, Refusal
 from nl2sql_kit.sql.statement import Statement
 from nl2sql_kit.system.files import read_json_lines, read_lines
 from nl2sql_kit.tables.database import Database
+from nl2sql_kit.tables.views import ROWS
 from nl2sql_kit.text.spans import fold
 
 Predicted = Query | Statement | QueryError  # a `Query` is on its example's table
 
+DECLINED_LINE = "-- declined"  # in place of SQL text
 _CODE_FENCE = re.compile(r"\A\s*```(?:sqlite|sql)?|```\s*\Z", re.IGNORECASE)
 
 
@@ -54,7 +56,10 @@ def _why_invalid(predicted: Predicted) -> str:
 def _records(path: Path, wanted: int) -> list[tuple[str, dict[str, Any]]]:
     if path.suffix.lower() not in (".txt", ".sql"):
         return list(read_json_lines(path))
-    lines = read_lines(path)  # an empty line is a missing prediction, except at the end
+    *lines, last = read_lines(path)
+    if last:
+        lines.append(last)
+    # An empty line is a missing prediction, unless it follows them all.
     while len(lines) > wanted and not lines[-1].strip():
         lines.pop()
     return [(f"{path}, line {number}", {"query": line.strip()}) for number, line in enumerate(lines, start=1)]
@@ -78,6 +83,8 @@ def _predicted(record: dict[str, Any], example: Example) -> Predicted:
     given, database = record.get("query"), example.database or Database.of(example.table)
     if not given:
         raise QueryError('the line has no "query".')
+    if given == DECLINED_LINE:
+        return Query(ROWS, declined=Refusal.MISSING)
     if isinstance(given, str):
         from nl2sql_kit.sql.parsing import parse_sql  # slow to import
 

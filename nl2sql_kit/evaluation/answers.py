@@ -15,6 +15,7 @@ from nl2sql_kit.sql.equality import Rows, same_result
 from nl2sql_kit.sql.parsing import parse_sql
 from nl2sql_kit.sql.sandbox import sandbox_for
 from nl2sql_kit.system.files import read_json_lines
+from nl2sql_kit.tables.column import Cell
 from nl2sql_kit.tables.database import Database
 from nl2sql_kit.tables.readers.databases import open_database
 
@@ -50,8 +51,7 @@ def score_answers(assistant: Assistant, path: Path, tables: Path | None = None) 
         raise UserError(f"{path} holds no questions. Give one on each line.")
     cases = []
     for place, record in records:
-        is_labelled = isinstance(record.get("answer", 0), list | None) or isinstance(record.get("sql", 0), str | None)
-        if not isinstance(record.get("table"), str) or not is_labelled:
+        if not isinstance(record.get("table"), str) or not _is_labelled(record):
             raise UserError(f'{place}: a line needs "table", a file name, and "answer" (a list or null) or "sql".')
         database = database_at((tables or path.parent) / record["table"])
         answer = assistant.ask(database, check_question(record.get("question"), place))
@@ -59,11 +59,23 @@ def score_answers(assistant: Assistant, path: Path, tables: Path | None = None) 
     return _summary(cases)
 
 
+def _is_labelled(record: dict[str, Any]) -> bool:
+    if "answer" not in record:
+        return isinstance(record.get("sql", 0), str | None)
+    if not isinstance(record["answer"], list):
+        return record["answer"] is None
+    rows = _as_rows(record["answer"])
+    return len(set(map(len, rows))) <= 1 and all(isinstance(cell, Cell) for row in rows for cell in row)
+
+
+def _as_rows(answer: list[Any]) -> Rows:
+    return [each if isinstance(each, list) else [each] for each in answer]
+
+
 def _judged(answer: Answer, record: dict[str, Any], database: Database, place: str) -> _Case:
     found: Rows = answer.rows
     if "answer" in record and record["answer"] is not None:
-        expected: Rows = [each if isinstance(each, list) else [each] for each in record["answer"]]
-        ordered = bool(record.get("ordered"))
+        expected, ordered = _as_rows(record["answer"]), False
     elif "answer" not in record and record["sql"] is not None:
         try:
             expected, ordered = (
@@ -76,7 +88,9 @@ def _judged(answer: Answer, record: dict[str, Any], database: Database, place: s
             found = sandbox_for(database).run(answer.sql).rows
     else:
         return _Case(answer, None, answer.answer is None)
-    is_right = answer.answer is not None and same_answer(found, expected, ordered=ordered)
+    is_right = answer.answer is not None and same_answer(
+        found, expected, ordered=ordered or bool(record.get("ordered"))
+    )
     return _Case(answer, expected, is_right)
 
 

@@ -32,7 +32,7 @@ def find_dates(question: str) -> list[Moment]:
         span = Span(*match.span())
         for other in list(found):
             month = re.search(rf"{_MONTH}|(?<=\d-)\d\d(?=-)", other.text, re.IGNORECASE)
-            if month and _BARE_DAY.search(other.text) and _are_a_range(span, other.span, question):
+            if month and _BARE_DAY.search(other.text) and are_a_range(span, other.span, question):
                 if not any(each.span.overlaps(span) for each in found):
                     found.append(Moment(span, f"{match[0]} {month[0]}", False))
                 break
@@ -57,7 +57,7 @@ def _full_dates(question: str) -> list[Moment]:
     return found
 
 
-def _are_a_range(one: Span, other: Span, question: str) -> bool:
+def are_a_range(one: Span, other: Span, question: str) -> bool:
     first, second = sorted([one, other])
     return bool(RANGE_MIDDLE.fullmatch(question, first.end, second.start))
 
@@ -65,6 +65,17 @@ def _are_a_range(one: Span, other: Span, question: str) -> bool:
 def _with_shared_year(moment: Moment, others: list[Moment], question: str) -> Moment:
     for other in others:
         year = re.search(r"\d{4}", other.text)
-        if year and not moment.has_year and _are_a_range(moment.span, other.span, question):
-            return Moment(moment.span, f"{moment.text} {year[0]}", True)
+        if year and not moment.has_year and are_a_range(moment.span, other.span, question):
+            shared = _year_beside(moment, other, int(year[0]))
+            return Moment(moment.span, f"{moment.text} {shared}", True)
     return moment
+
+
+def _year_beside(moment: Moment, other: Moment, year: int) -> int:
+    """A range runs forwards: "December to February 2024" starts in 2023."""
+    ours, theirs = (parse_period(text, "day-first") for text in (f"{moment.text} {year}", other.text))
+    if ours is None or theirs is None:
+        return year
+    if moment.span < other.span:
+        return year - 1 if theirs.last < ours.first else year
+    return year + 1 if ours.last < theirs.first else year

@@ -18,15 +18,16 @@ _OTHER_WORDS = {"a": 1.0, "an": 1.0, "once": 1.0, "twice": 2.0, "half a": 0.5, "
 _OTHER_WORDS |= {"a quarter of a": 0.25, "a quarter of an": 0.25}
 _NUMBER = re.compile(
     rf"""(?<![\w.])(?<![^\W\d]-)  # not the tail of a code such as "S-103"
-    (?P<number> (?:(?<![\w%])[-−])? [$£€¥₹]? (?:\d+(?:[.,]\d+|\ \d{{3}}\b)*(?:e\d\d?\b)?|\.\d+)
+    (?P<number> (?:(?<![\w%])[-−])? [$£€¥₹]? (?:\d+(?:[.,]\d+|\ \d{{3}}\b)*(?:e[-+]?\d\d?\b)?|\.\d+)
       | {_SMALL} (?:\ hundred(?=\ thousand)
                   | \ (?:hundred|thousand)\ (?:and\ )?{_SMALL}(?![- ]\w*(?:hundred|sand|llion)))?
       | (?:half\ |a\ quarter\ of\ )?an?(?=\ (?:{"|".join([*SCALES, *UNITS])})\b) | once\b | twice\b )
-    (?:\ ?(?P<scale>{"|".join(SCALES)})\b)? (?P<percent>\ ?(?:%|per\ ?cent|pct))? (?P<suffix>[a-z]*)""",
+    (?P<half>\ and\ a\ half\b)? (?:\ ?(?P<scale>{"|".join(SCALES)})\b)?
+    (?P<percent>\ ?(?:%|per\ ?cent|pct))? (?P<suffix>[a-z]*)""",
     re.VERBOSE | re.IGNORECASE,
 )
 RANGE_MIDDLE = re.compile(r"\s*(?:and|to|through|until|or|-|–)\s*(?:the )?", re.IGNORECASE)
-_AND_A_HALF = re.compile(r"(?: [a-z]+)? and a half\b", re.IGNORECASE)
+_AND_A_HALF = re.compile(r"(?: [a-z]+)? and a half\b", re.IGNORECASE)  # after its unit or scale
 _SMALLEST_MILLIONS_COLUMN = 100_000
 
 
@@ -52,11 +53,13 @@ def find_quantities(question: str, mark: DecimalMark = "point") -> list[Quantity
         is_decade = match["suffix"] == "s" and written.endswith("0") and len(written) == len("1990")
         if number is None or is_decade:
             continue
-        if question[: span.start].lower().endswith("minus "):
+        if question[: span.start].lower().endswith(("minus ", "negative ")):
             number = -number
-        if _AND_A_HALF.match(question, span.end):
+        if match["half"] or _AND_A_HALF.match(question, span.end):
             number += 0.5
         scale, unit = (match["scale"] or "").lower(), unit_after(question, span)
+        if scale in ("mm", "b", "tn") and written[0] not in "$£€¥₹":  # millimetres, or a flat's number
+            scale = ""
         found.append(Quantity(span, number, scale, unit, bool(match["percent"])))
         if len(found) > 1:
             found[-2:] = _together(found[-2], found[-1], question[found[-2].span.end : span.start])
@@ -89,6 +92,7 @@ def scale_factor(quantity: Quantity, column: Column) -> float:
         return to_unit / held if number > high and number * number > low * high * held else to_unit
     # Beside small cells, "m" is metres or the column's own millions. Either way, nothing is multiplied.
     says_m = scale == "m" or (SCALES[scale] == SCALES["m"] and "m" in terms(column.name))
-    if says_m and held == 1 and high < _SMALLEST_MILLIONS_COLUMN:
+    is_a_length = scale == "m" and conversion(quantity.unit, column.name) is not None
+    if says_m and held == 1 and (is_a_length or high < _SMALLEST_MILLIONS_COLUMN):
         return to_unit
     return to_unit * SCALES[scale] / held

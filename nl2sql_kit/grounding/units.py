@@ -4,6 +4,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
+from nl2sql_kit.text.numbers import AFTER_MONEY, MULTIPLIERS
 from nl2sql_kit.text.spans import Span, as_words
 
 
@@ -50,8 +51,7 @@ UNITS = {
     for words, size in sizes.items()
     for word in words.split()
 }
-SCALES = {"dozen": 12, "hundred": 100, "k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "mn": 1e6, "million": 1e6}
-SCALES |= {"bn": 1e9, "billion": 1e9, "trillion": 1e12}
+SCALES = MULTIPLIERS | AFTER_MONEY | {"grand": 10**3}
 
 _HEADER_SCALE = re.compile(
     r"\b(dozen|thousand|million|billion|trillion|mn|bn)s?\b|(?:[$£€¥₹]|\b(?:usd|eur|gbp)) ?(k|m)\b"

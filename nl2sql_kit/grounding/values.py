@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from nl2sql_kit.errors import QueryError
-from nl2sql_kit.grounding.moments import Moment, find_dates, find_times
+from nl2sql_kit.grounding.moments import Moment, are_a_range, find_dates, find_times
 from nl2sql_kit.grounding.quantities import Quantity, find_quantities, scale_factor
 from nl2sql_kit.grounding.units import conversion
 from nl2sql_kit.sql.conditions import read_period
-from nl2sql_kit.sql.query import ORDERINGS, PATTERNS, Operator
+from nl2sql_kit.sql.query import ORDERINGS, PATTERNS, UPPER_BOUNDS, Operator
 from nl2sql_kit.tables.cell_index import find_matches, index_for
 from nl2sql_kit.tables.column import Column
 from nl2sql_kit.tables.mentions import header_terms
@@ -65,7 +65,7 @@ class Grounder:
         if cells.kind == "date" or (cells.holds_dates and fold(written) not in cells.spellings):
             return self._date(cells, operator, span)
         if cells.holds_times:
-            return self._time(cells, span)
+            return self._time(cells, operator, span)
         if operator in ORDERINGS:
             raise QueryError(f'the column "{cells.name}" holds text, which has no order.')
         return self._text(column, span)
@@ -81,7 +81,7 @@ class Grounder:
                 return Grounded(number, f'"{written}" was read as {number}.')
             raise QueryError(f'"{written}" is not a number, and the column "{cells.name}" holds numbers.')
         factor = 0.01 if self._is_percent_of_fractions(quantity, column) else scale_factor(quantity, cells)
-        value, written = tidy(round(quantity.number * factor, 10)), quantity.span.cut(self.question)
+        value, written = tidy(float(f"{quantity.number * factor:.15g}")), quantity.span.cut(self.question)
         notes = []
         if value != quantity.plain:
             notes.append(f'"{written}" was read as {value:,.10g}, in the unit of "{cells.name}".')
@@ -120,12 +120,21 @@ class Grounder:
         value = bound if operator in ORDERINGS else period_name(period) or text
         return Grounded(value, "" if moment.has_year else f'"{moment.text}" was read as {text}.')
 
-    def _time(self, cells: Column, span: Span) -> Grounded:
+    def _time(self, cells: Column, operator: Operator, span: Span) -> Grounded:
         written = next((time for time in self.times if time.overlaps(span)), span).cut(self.question)
         time = parse_time(written, bare=True)
         if time is None:
             raise QueryError(f'"{written}" is not a time, and the column "{cells.name}" holds times.')
+        if time == "00:00" and operator in UPPER_BOUNDS:  # "before midnight" means the one that ends the day
+            return Grounded("23:59:59")
         afternoon = parse_time(f"{written} pm")
+        ends = [
+            parse_time(each.cut(self.question))
+            for each in self.times
+            if each > span and are_a_range(span, each, self.question)
+        ]
+        if afternoon and any(end and afternoon <= end for end in ends):  # "between 2 and 4pm"
+            return Grounded(afternoon)
         earliest = min(str(cell) for cell in cells.stored if cell)
         # No cell is within hours of 03:00, so "after 3" means the afternoon.
         if afternoon and not written.startswith("0") and int(time[:2]) + 2 < int(earliest[:2]):

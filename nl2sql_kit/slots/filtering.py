@@ -121,9 +121,19 @@ def _describe_source(source: int, context: Context) -> str:
     return f"listed cell {source - FIRST_CELL + 1}" if source >= FIRST_CELL else Source(source).name.lower()
 
 
+def _label_connective(query: Query, context: Context) -> Choice:
+    """A list of a column's values counts as AND, since the other conditions still narrow it."""
+    has_equality = any(each.operator == Operator.EQUAL for each in query.conditions)
+    return [
+        int(query.connective == Connective.OR or (query.connective == Connective.ALTERNATIVES and not has_equality))
+    ]
+
+
 def _write_connective(query: Query, choice: Choice, context: Context) -> Query:
-    listed = Counter(each.column for each in query.conditions if each.operator in LISTABLE)
-    longest_list = max(listed.values(), default=0)
+    listable = [each for each in query.conditions if each.operator in LISTABLE]
+    if not choice[0] and all(each.operator != Operator.EQUAL for each in listable):
+        return query  # one cell can contain two things
+    longest_list = max(Counter(each.column for each in listable).values(), default=0)
     if choice[0] and longest_list < len(query.conditions):
         return replace(query, connective=Connective.OR)
     # No cell is two values at once, so "Oslo and Bern" lists alternatives, just as "Oslo or Bern" does.
@@ -148,7 +158,7 @@ DECLARED = (
     Slot(
         "where_connective",
         "nl2sql_kit.heads.optional:WhereConnectiveHead",
-        label=lambda query, _: [int(query.connective == Connective.OR)],
+        label=_label_connective,
         read=lambda query: query.connective,
         write=_write_connective,
         describe=lambda choice, _: ("AND", "OR")[choice[0]],

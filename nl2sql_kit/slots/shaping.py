@@ -118,6 +118,8 @@ def _write_distinct(query: Query, choice: Choice, context: Context) -> Query | N
     if not choice[0]:
         return query
     can_repeat = not query.group and not query.is_aggregated and query.select_column != ROWS
+    if query.order and query.order.term not in query.items:
+        can_repeat = False  # SQLite would sort each value by whichever of its rows it met first
     return replace(query, distinct=True) if can_repeat or query.counts_a_column else None
 
 

@@ -14,14 +14,24 @@ from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.spans import fold
 
 MAX_SQL_LENGTH = 100_000
+_TAKE_NAMES = (exp.Select, exp.Group, exp.Distinct)
 
 
 def parse_sql(text: str, database: Database) -> Statement:
     """Never fails: text that is not understood here may still run."""
     try:
         return _parsed(text, database)
-    except (sqlglot.errors.SqlglotError, RecursionError):
+    except (sqlglot.errors.SqlglotError, RecursionError, ValueError, ArithmeticError):
         return _unread(text)
+
+
+def _is_a_query(text: str) -> bool:
+    """sqlglot would log a warning about other statements."""
+    try:
+        tokens = sqlglot.tokenize(text, "sqlite") if len(text) <= MAX_SQL_LENGTH else []
+    except sqlglot.errors.SqlglotError:
+        return False
+    return bool(tokens) and tokens[0].text.lower() in ("select", "with")
 
 
 def _unread(text: str) -> Statement:
@@ -29,8 +39,7 @@ def _unread(text: str) -> Statement:
 
 
 def _parsed(text: str, database: Database) -> Statement:
-    tokens = sqlglot.tokenize(text, "sqlite") if len(text) <= MAX_SQL_LENGTH else []
-    if not tokens or tokens[0].text.lower() not in ("select", "with"):  # sqlglot would log a warning about the rest
+    if not _is_a_query(text):
         return _unread(text)
     tree = sqlglot.parse_one(text, dialect="sqlite")
     names = list(dict.fromkeys(filter(None, (database.find(each.name) for each in tree.find_all(exp.Table)))))
@@ -64,3 +73,22 @@ def _is_misspelled(condition: Condition, table: Table) -> bool:
         and fold(value) in column.spellings
         and value.strip() not in column.distinct
     )
+
+
+def with_strict_names(text: str) -> str:
+    """The text with backticks round its quoted names, so that a misspelled one is an error.
+
+    SQLite takes an unknown name in double quotes for text. That is kept where a value is expected, as in `= "Oslo"`.
+    """
+    if not _is_a_query(text):
+        return text
+    try:
+        columns = list(sqlglot.parse_one(text, dialect="sqlite").find_all(exp.Column))
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return text
+    is_name = [each for each in columns if isinstance(each.parent, _TAKE_NAMES) or each.arg_key == "this"]
+    places = [(each.this.meta.get("start"), each.this.meta.get("end"), each.name) for each in is_name]
+    for start, end, name in sorted((place for place in places if place[0] is not None), reverse=True):
+        if text[start] == '"':
+            text = f"{text[:start]}`{name.replace('`', '``')}`{text[end + 1 :]}"
+    return text

@@ -21,6 +21,7 @@ MAX_RESULT_CHARACTERS = 500_000_000
 MAX_CELL_BYTES = 1_000_000
 
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+_TABLES_STORED = "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
 _STEPS_PER_CHECK = 10_000
 _MISSING_TABLE = "no such table: "
 
@@ -39,10 +40,12 @@ class Sandbox:
         self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
         self._connection.text_factory = lambda raw: raw.decode(errors="replace")
         given = {name.lower() for name in database.tables}
-        stored = dict(self._connection.execute("SELECT lower(name), type FROM sqlite_master"))
+        stored = {name.lower(): kind for name, kind in self._connection.execute(_TABLES_STORED)}
         # A view reads other tables, and SQLite does not tell it apart from a WITH clause of the same name.
         has_view = any(stored.get(name) == "view" for name in given)
         self._withheld = set() if has_view else stored.keys() - given
+        if self._withheld:
+            self._withheld.add("sqlite_master")
         self.notes: list[str] = []  # from the reading of the tables that were copied in
         self._partly_loaded: list[str] = []
         self._exact: dict[float, float] = {}
@@ -69,7 +72,8 @@ class Sandbox:
     def _load(self, name: str, text: str) -> None:
         """Tables are copied in when a query first names them. Of a large one, each query gets what it needs."""
         key = self._database.find(name)
-        if key is None or self._database.path:
+        is_loaded = any(stored == name for stored, _ in self._connection.execute(_TABLES_STORED))  # as "a.b", not a.b
+        if key is None or self._database.path or is_loaded:
             listing = self._database.listing()
             raise QueryError(f'there is no table "{name}".{closest_match(name, self._database.tables)}\n  {listing}')
         table = self._database.tables[key]

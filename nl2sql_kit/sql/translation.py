@@ -77,6 +77,7 @@ class _Translator:
         if any(value for clause, value in select.args.items() if clause not in _CLAUSES):
             raise Beyond("an offset or another rare clause")
         self.select, self.table, self.columns = select, table, table.columns
+        self.alias = source.this.alias_or_name.lower()
         self.positions = {column.name.lower(): position for position, column in enumerate(self.columns)}
         self.distinct_counts: set[bool] = set()  # for each COUNT of a column, whether it said DISTINCT
         self.group: Group | None = None
@@ -86,8 +87,8 @@ class _Translator:
         if clauses.get("group"):
             self.group = self._group(self._only(clauses["group"], "grouping by several columns"))
         items = [self._term(each.unalias()) for each in self.select.expressions]
-        if len(items) > MAX_ITEMS:
-            raise Beyond(f"over {MAX_ITEMS} selected items")
+        if not 1 <= len(items) <= MAX_ITEMS:
+            raise Beyond(f"no selected item, or over {MAX_ITEMS}")
         query = Query(ROWS, group=self.group).with_items(items)
         if clauses.get("where"):
             query = _with_tests(query, self._tests(clauses["where"].this))
@@ -97,7 +98,7 @@ class _Translator:
             ordered = self._only(clauses["order"], "ordering by several columns")
             query = replace(query, order=Order(self._term(self._named(ordered.this)), bool(ordered.args.get("desc"))))
         if clauses.get("limit"):
-            limit = self._literal(clauses["limit"].expression)
+            limit = self._literal(clauses["limit"].expression) if isinstance(clauses["limit"], exp.Limit) else None
             if not isinstance(limit, int) or limit < 0:
                 raise Beyond("a limit that is not a number of rows")
             query = replace(query, limit=limit)
@@ -124,7 +125,7 @@ class _Translator:
         node = node.unnest()
         if not isinstance(node, exp.Column):
             raise Beyond("a subquery" if isinstance(node, exp.Query) else "arithmetic or a function")
-        if node.name.lower() not in self.positions:
+        if node.name.lower() not in self.positions or node.table.lower() not in ("", self.alias):
             raise Beyond("a column that the table lacks")
         return self.positions[node.name.lower()]
 

@@ -23,8 +23,8 @@ def write_sql(query: Query, table: str, columns: Sequence[Column]) -> str:
         parts.append(f"GROUP BY {_term(Term(query.group.column), query, columns)}")
     if query.having:
         term, operator, value = query.having
-        if not query.group:
-            raise QueryError("HAVING tests groups, and the query has none.")
+        if not query.group or term.aggregate == Aggregate.NONE:
+            raise QueryError("HAVING needs groups, and an aggregate to test them by.")
         parts.append(f"HAVING {_term(term, query, columns)} {operator.symbol} {quote_value(value)}")
     if query.order:
         parts.append(f"ORDER BY {_order(query.order.term, query.order.descending, query, columns)}")

@@ -18,8 +18,8 @@ NUMBER_WORDS = {word: number for number, word in enumerate(_SMALL.split())} | {
     word: 10 * number for number, word in enumerate(_TENS.split(), start=2)
 }
 _SCALES = {"thousand": 10**3, "lakh": 10**5, "million": 10**6, "crore": 10**7, "billion": 10**9, "trillion": 10**12}
-_MULTIPLIERS = _SCALES | {"dozen": 12, "hundred": 100, "k": 10**3, "mn": 10**6, "mln": 10**6, "bn": 10**9}
-_AFTER_MONEY = {"m": 10**6, "mm": 10**6, "mil": 10**6, "b": 10**9, "tn": 10**12}  # otherwise "5m" may be metres
+MULTIPLIERS = _SCALES | {"dozen": 12, "hundred": 100, "k": 10**3, "mn": 10**6, "mln": 10**6, "bn": 10**9}
+AFTER_MONEY = {"m": 10**6, "mm": 10**6, "mil": 10**6, "b": 10**9, "tn": 10**12}  # otherwise "5m" may be metres
 _PART_OF_A_NUMBER = {*NUMBER_WORDS, *_SCALES, "dozen", "hundred", "half"}
 
 _LEADING_SYMBOL = re.compile(r"^[^\w\s.,(+−–$£¤¥\u20a0-\u20bf-]\s*")  # as in "#3" and "~40"
@@ -44,7 +44,7 @@ def _parse_figure(figure: Figure, mark: DecimalMark) -> float | None:
     if not marks:
         return None
     digits, rest, scale = figure.plain(mark if mark in marks else marks[0]), figure.rest, 1
-    multipliers = _MULTIPLIERS | _AFTER_MONEY if figure.unit not in ("", "%") else _MULTIPLIERS
+    multipliers = MULTIPLIERS | AFTER_MONEY if figure.unit not in ("", "%") else MULTIPLIERS
     while (word := _NEXT_WORD.match(rest)) and (word[1].lower() in multipliers or word[0] == "M"):
         scale, rest = scale * multipliers.get(word[1].lower(), 10**6), rest[word.end() :]
     if rest and (not _UNIT.fullmatch(rest) or _goes_on(rest)):
@@ -86,7 +86,7 @@ def _take_group(words: list[str]) -> int:
     """Remove a number such as "two hundred and fifty" from the front of the words."""
     number = _take_tens(words)
     if words and words[0] in ("hundred", "dozen"):
-        number *= _MULTIPLIERS[words.pop(0)]
+        number *= MULTIPLIERS[words.pop(0)]
         _take_and(words)
         if words and words[0] in NUMBER_WORDS:
             number += _take_tens(words)

@@ -68,6 +68,10 @@ def test_compare_says_what_was_invalid_and_refuses_a_useless_file(cli, own, tmp_
     cli("evaluate", own, tmp_path / "prose.txt", "--tables", tmp_path).fails_with(
         "no line with a valid", "not one SELECT"
     )
+    (tmp_path / "short.sql").write_text("\n".join(GOLD[:4]) + "\n")
+    cli("evaluate", own, tmp_path / "short.sql", "--tables", tmp_path).fails_with("4 predictions", "5 questions")
+    (tmp_path / "whole.sql").write_text("\n".join([*GOLD[:4], "-- declined"]))
+    assert cli("evaluate", own, tmp_path / "whole.sql", "--tables", tmp_path, "--json").json["ex_accuracy"] == 1
     shifted = write_lines(tmp_path / "shifted.jsonl", [{"query": GOLD[0], "nlu": "Question 1"}] * 5)
     cli("evaluate", own, shifted, "--tables", tmp_path).fails_with("line 1", '"Question 1"', '"Question 0"')
 

@@ -83,6 +83,10 @@ def test_a_parsed_query_gives_its_texts_result(form, tests, joint):
         ("SELECT Rep FROM sales LIMIT 1 OFFSET 1", "an offset or another rare clause"),
         ("SELECT Day FROM sales GROUP BY strftime('%Y', Day)", "arithmetic or a function"),
         ("SELECT sum(Rep) FROM sales", "a value or aggregate that does not suit its column's type"),
+        ("SELECT Rep FROM sales FETCH FIRST 1 ROWS ONLY", "a limit that is not a number of rows"),
+        ("SELECT FROM sales", "no selected item, or over 6"),
+        ("SELECT Rep FROM sales WHERE Amount > 1e", "text that is not one SELECT"),
+        ("SELECT T1.Rep FROM sales", "a column that the table lacks"),
         ("DELETE FROM sales", "text that is not one SELECT"),
         ("SELECT " + "(" * 3000, "text that is not one SELECT"),
     ],
@@ -127,7 +131,7 @@ def test_an_unknown_key_is_an_error(key):
 def stored(tmp_path):
     with closing(sqlite3.connect(tmp_path / "shop.db")) as database, database:
         database.executescript(
-            "CREATE TABLE goods (id, name); CREATE TABLE secrets (id, pin);"
+            "CREATE TABLE goods (id, name); CREATE TABLE secrets (id, pin); CREATE TABLE Ärzte (id);"
             "INSERT INTO goods VALUES (1, 'lamp'); INSERT INTO secrets VALUES (1, 1234);"
         )
     return tmp_path / "shop.db"
@@ -143,6 +147,9 @@ def stored(tmp_path):
         ("PRAGMA user_version = 5", "may only SELECT"),
         ("SELECT pin FROM secrets", "may only SELECT"),
         ("WITH goods AS (SELECT pin FROM secrets) SELECT * FROM goods", "may only SELECT"),
+        ("SELECT sql FROM sqlite_master", "may only SELECT"),
+        ('SELECT * FROM "Ärzte"', "may only SELECT"),
+        ('SELECT count("nmae") FROM goods WHERE name = "lamp"', "no such column: nmae"),
         ("SELECT 1; DELETE FROM goods", "one statement"),
         ("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n", "ran for over"),
         ("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n", "too large"),
@@ -156,6 +163,11 @@ def test_other_peoples_sql_only_reads_what_it_is_given(cli, stored, text, cause,
     before = stored.read_bytes()
     cli("execute", stored, text.format(folder=stored.parent), "--table", "goods").fails_with(cause)
     assert (list(stored.parent.iterdir()), stored.read_bytes()) == ([stored], before)
+
+
+def test_execute_takes_a_value_in_double_quotes(cli, stored):
+    found = cli("execute", stored, 'SELECT count("name") FROM goods WHERE "name" IN ("lamp")', "--json").json
+    assert (found["columns"], found["answer"]) == (['count("name")'], [1])
 
 
 def test_execute_joins_stored_tables_and_reads_a_csv_by_its_stem(cli, stored, players_csv):
