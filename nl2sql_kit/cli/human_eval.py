@@ -11,7 +11,8 @@ from nl2sql_kit.cli.options import AsJson, Gold, Overwrite, Page, TableReader, T
 from nl2sql_kit.cli.review_messages import tell_overwritings, tell_pushed
 from nl2sql_kit.data.predictions import read_predictions
 from nl2sql_kit.errors import UserError
-from nl2sql_kit.system.files import refuse_existing, refuse_input_as_output, write_text
+from nl2sql_kit.system.files import write_text
+from nl2sql_kit.system.outputs import check_output, record_output
 from nl2sql_kit.system.terminal import say, show_json
 
 app = new_app("Measure with people in Label Studio.")
@@ -115,12 +116,13 @@ def report(
     from nl2sql_kit.human_eval.tsv import read_tsv, write_tsv
 
     for output in filter(None, (page, tsv)):
-        refuse_input_as_output(output, results)
+        check_output("human-eval report", output, overwrite, [results])
     study = read_tsv(results) if results.suffix.lower() in (".tsv", ".txt") else Study.read(results)
     summary = summarise_study(study)
     if tsv:
-        refuse_existing(tsv, overwrite)
         write_tsv(tsv, study)
+        record_output("human-eval report", tsv)
     if page:
         write_text(page, report_page(summary))
+        record_output("human-eval report", page)
     (show_json if as_json else show_report)(summary)

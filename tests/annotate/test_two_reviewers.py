@@ -2,6 +2,7 @@
 
 import json
 
+from playwright.sync_api import expect
 from studio import SECOND_EMAIL, choose, highlight, open_from_list, press_button, submit, wait_for_question
 
 from support import example, query, read_lines, write_set
@@ -26,7 +27,7 @@ def test_nobody_loses_their_work(cli, server, sdk, open_queue, open_second_queue
 
     # The first reviewer changes their mind, highlights twice, and leaves a second value without its column.
     open_from_list(first, own, question)
-    assert first.locator("input[name=Ambiguous]").is_checked()
+    expect(first.locator("input[name=Ambiguous]")).to_be_checked()
     first.keyboard.press("r")
     choose(first, column1="2. Team")
     highlight(first, 1, "Red Foxes")

@@ -184,7 +184,7 @@ def test_a_hard_question_is_right_declined_or_unsure(assistant, cli, table, ques
         (PLAYERS, "What is the capital of France?", "does not seem to hold"),
         (BILLS, "What is the median amount?", "a median"),
         (BILLS, "make a chart of the amounts", "something other than a query"),
-        (BILLS, "Which bills are big?", "nothing exact"),
+        (SHOP, "Which products are doing well?", "nothing exact"),
         (FIRMS, "What city is Nord in?", '"Nord Paper", "Nord Steel"'),
         (
             Table("staff", ["Name", "Hired"], ["text"] * 2, [["Al", "01/02/2024"], ["Bo", "03/04/2024"]]),
@@ -271,18 +271,13 @@ def office_questions():
     """For each slot, some dev questions that use it."""
     dev = [each for each in OfficeReader().read("dev") if each.query]
 
-    def few(slot):
-        has_conditions = [each for each in dev if each.query.conditions]
-        using = [each for each in dev if SLOTS[slot].is_used_by(each.query)]
+    def uses(example, slot):
         if slot == "where_source":
-            using = [
-                each
-                for each in has_conditions
-                if any(str(c.value).lower() not in each.question.lower() for c in each.query.conditions)
-            ]
-        return using[:40]
+            return any(str(each.value).lower() not in example.question.lower() for each in example.query.conditions)
+        return SLOTS[slot].is_used_by(example.query)
 
-    return {slot: few(slot) for slot in SLOTS}
+    either = Example("Which players have over 15 points or a crowd under 1000?", PLAYERS)
+    return {slot: [either, *(each for each in dev if uses(each, slot))][:40] for slot in SLOTS}
 
 
 @pytest.mark.parametrize("slot", SLOTS)

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 from studio import open_from_list, press_button, submit
 
 from nl2sql_kit.human_eval.design import design_study
@@ -83,7 +84,7 @@ def test_two_people_judge_a_prediction_apart(push, report, open_queue, open_seco
     other.locator("input[name=Right]").check()
     submit(other)
     open_from_list(page, first, SUM.question)
-    assert page.locator("input[name=Wrong]").is_checked()
+    expect(page.locator("input[name=Wrong]")).to_be_checked()
     assert report()["agreement"]["pairwise"] == 0
     page.locator("input[name=Right]").check()
     press_button(page, "submit")

@@ -36,7 +36,7 @@ def test_a_prediction_depends_on_neither_batch_mates_nor_gold(sample_run, decode
 
 def test_a_moved_run_predicts_what_training_did(cli, sample_run, tmp_path):
     shutil.copytree(sample_run, tmp_path / "moved")
-    questions, tables, out = write_set(tmp_path, DEV)
+    (questions, tables, _), out = write_set(tmp_path, DEV), tmp_path / "out.jsonl"
     precision = Run(sample_run).about["device"]["precision"]
     cli("predict", tmp_path / "moved", questions, "--tables", tables, "--out", out, "--precision", precision).ok()
     assert read_lines(out) == read_lines(sample_run / "dev_predictions.jsonl")
@@ -50,7 +50,7 @@ def test_int8_is_used_and_changes_little(sample_run):
 
 
 def test_questions_need_no_labels(cli, sample_run, players_csv, tmp_path):
-    _, tables, out = write_set(tmp_path, [example("?", 0)])
+    (_, tables, _), out = write_set(tmp_path, [example("?", 0)]), tmp_path / "out.jsonl"
     lines = write_lines(tmp_path / "q.jsonl", [{"table_id": "1-100-1", "question": "Who plays for Blue Owls?"}])
     (tmp_path / "q.txt").write_text("\nWho plays for Blue Owls?\n")
     for questions, source in ((lines, tables), (tmp_path / "q.txt", players_csv)):
@@ -59,7 +59,8 @@ def test_questions_need_no_labels(cli, sample_run, players_csv, tmp_path):
 
 
 def test_bad_input_to_predict(cli, sample_run, tmp_path):
-    questions, tables, out = write_set(tmp_path, [example("Who?", 0), example("? " * 600, 0)])
+    questions, tables, _ = write_set(tmp_path, [example("Who?", 0), example("? " * 600, 0)])
+    out = tmp_path / "out.jsonl"
     cli("predict", sample_run, questions, "--tables", tables, "--out", out).fails_with("line 2", "tokens")
     cli("predict", tmp_path, questions, "--tables", tables, "--out", out).fails_with("not a run folder")
     cli("predict", sample_run, questions, "--tables", tables, "--out", questions).fails_with("also an input")
