@@ -102,7 +102,8 @@ COUNTRIES = Table(
         (FILMS, "Which films have no awards?", ["Red Horizon"]),
         (FILMS, "Which films won any awards?", ["Night Ferry", "Quiet Orchard"]),
         (SHOP, "Which products have negative growth?", ["Lamp"]),
-        (SHOP, "Which products are sold out?", ["Lamp"]),
+        (EVERYDAY / "inventory.csv", "Which items are sold out?", ["Masking tape"]),
+        (EVERYDAY / "squad.csv", "How many players scored?", [8]),
         (EVERYDAY / "squad.csv", "How many goals did Ada score?", [17]),
         (PLAYERS, "How many points did the Red Foxes score?", [9]),
         (PLAYERS, "How many players have over 5 points?", [3]),
@@ -276,8 +277,8 @@ def office_questions():
             return any(str(each.value).lower() not in example.question.lower() for each in example.query.conditions)
         return SLOTS[slot].is_used_by(example.query)
 
-    either = Example("Which players have over 15 points or a crowd under 1000?", PLAYERS)
-    return {slot: [either, *(each for each in dev if uses(each, slot))][:40] for slot in SLOTS}
+    joined = [Example(f"Which players have over 10 points {word} a crowd over 3000?", PLAYERS) for word in ("and", "or")]
+    return {slot: [*joined, *(each for each in dev if uses(each, slot))][:40] for slot in SLOTS}
 
 
 @pytest.mark.parametrize("slot", SLOTS)
