@@ -277,7 +277,9 @@ def office_questions():
             return any(str(each.value).lower() not in example.question.lower() for each in example.query.conditions)
         return SLOTS[slot].is_used_by(example.query)
 
-    joined = [Example(f"Which players have over 10 points {word} a crowd over 3000?", PLAYERS) for word in ("and", "or")]
+    joined = [
+        Example(f"Which players have over 10 points {word} a crowd over 3000?", PLAYERS) for word in ("and", "or")
+    ]
     return {slot: [*joined, *(each for each in dev if uses(each, slot))][:40] for slot in SLOTS}
 
 
