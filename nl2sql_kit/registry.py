@@ -47,8 +47,8 @@ class Registry:
         return add
 
     def get(self, name: str) -> Any:
-        declared = self.declared(name)
-        if name in self._registered() and (self.is_built_in(name) or not declared):
+        declared = [] if self.is_built_in(name) else self.declared(name)  # scanning the installed packages is slow
+        if name in self._registered() and not declared:
             return self._registered()[name]
         if not declared:
             raise UserError(
