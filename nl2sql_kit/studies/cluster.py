@@ -15,6 +15,7 @@ from nl2sql_kit.studies.trials import run_trials
 from nl2sql_kit.system.process import tune_process
 
 _RETRIES = 3  # after a worker dies; each goes on from the last checkpoint
+_CONNECTION_ATTEMPTS = 4
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Cluster:
             raise UserError('--ray needs Ray. In the checkout, run: pip install ".[ray]"') from error
         try:
             self._check_reachable()
-            ray.init(address=self.address, logging_level=logging.ERROR)
+            self._connect()
         except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise UserError(
                 f"no Ray cluster answers at {self.address}: {error}\n  Check `ray status`, and RAY_AUTH_TOKEN."
@@ -54,6 +55,19 @@ class Cluster:
             return failures
         finally:
             ray.shutdown()
+
+    def _connect(self) -> None:
+        import ray
+
+        # The head forks a server for each ray:// client, and a race in gRPC now and then kills it at birth.
+        for attempt in range(1, _CONNECTION_ATTEMPTS + 1):
+            try:
+                ray.init(address=self.address, logging_level=logging.ERROR)
+                return
+            except ConnectionAbortedError:
+                ray.shutdown()
+                if attempt == _CONNECTION_ATTEMPTS:
+                    raise
 
     def _check_reachable(self) -> None:
         # Ray itself would retry a dead address for many minutes.

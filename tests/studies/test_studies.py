@@ -169,6 +169,20 @@ def test_ray_finishes_a_trial_whose_worker_is_killed(study, tmp_path, ray_addres
     assert (tmp_path / "gpus").read_text() == ""
 
 
+def test_an_aborted_connection_is_tried_again(cli, study, monkeypatch):
+    attempts = []
+
+    def abort(**options):
+        attempts.append(options["address"])
+        raise ConnectionAbortedError("Starting Ray client server failed")
+
+    monkeypatch.setattr("ray.init", abort)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"ray://127.0.0.1:{server.getsockname()[1]}"
+        cli(*study(), "--ray", address).fails_with("Starting Ray client server failed")
+    assert attempts == [address] * 4
+
+
 def test_a_cluster_that_is_down(cli, study):
     cli(*study(), "--ray", f"127.0.0.1:{free_port()}").fails_with("no Ray cluster answers")
 
