@@ -35,14 +35,6 @@ def outermost(spans: Iterable[Span]) -> set[Span]:
     return {span for span in found if not any(other != span and other.contains(span) for other in found)}
 
 
-def blanked(text: str, spans: Iterable[Span], filler: str = "_") -> str:
-    """The text with these spans overwritten, so that every other character keeps its position."""
-    characters = list(text)
-    for start, end in spans:
-        characters[start:end] = filler * (end - start)
-    return "".join(characters)
-
-
 def word_spans(text: str) -> list[Span]:
     """Runs of letters and digits, and every other visible character on its own."""
     return [Span(*match.span()) for match in _WORD.finditer(text)]
