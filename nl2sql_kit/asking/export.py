@@ -33,7 +33,8 @@ def save_answer(answer: Answer, path: Path) -> None:
 def _save_workbook(answer: Answer, path: Path) -> None:
     import openpyxl  # slow to import
 
-    if len(answer.rows) > _SHEET_ROWS:
+    rows = answer.rows
+    if len(rows) > _SHEET_ROWS:
         raise UserError(f"{path}: a sheet holds {_SHEET_ROWS:,} rows, and the answer has more. Write it as .csv.")
     workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet("Answer")
@@ -45,7 +46,7 @@ def _save_workbook(answer: Answer, path: Path) -> None:
         text.data_type = "s"  # or text that starts with "=" would become a formula
         return text
 
-    for row in [answer.columns, *answer.rows]:
+    for row in [answer.columns, *rows]:
         sheet.append([cell(value) for value in row])
     with atomic(path) as scratch:
         workbook.save(scratch)

@@ -164,9 +164,9 @@ class Grounder:
 
     def _part_of_text(self, column: int, written: str) -> Grounded:
         """As written, unless only its singular is in a cell."""
-        singular, spellings = written.removesuffix("s") or written, self.columns[column].spellings
-        is_plural = singular != written and not any(fold(written) in cell for cell in spellings)
-        return Grounded(singular if is_plural and any(fold(singular) in cell for cell in spellings) else written)
+        singular, cells = written.removesuffix("s") or written, self.columns[column]
+        is_plural = singular != written and not _is_in_a_cell(written, cells)
+        return Grounded(singular if is_plural and _is_in_a_cell(singular, cells) else written)
 
     def _trimmed(self, column: int, span: Span) -> Span:
         """The mention of a cell that differs from the span only by words such as "the", or by the column's name."""
@@ -193,6 +193,11 @@ def _at(span: Span, found: Iterable[Found]) -> Found | None:
     """The one that the span touches. A span that touches two is neither."""
     touched = [each for each in found if each.span.overlaps(span)]
     return touched[0] if len(touched) == 1 else None
+
+
+def _is_in_a_cell(text: str, cells: Column) -> bool:
+    folded = fold(text)
+    return any(folded in cell for cell in cells.spellings)
 
 
 def _only_year(text: str, cells: Column) -> str:
