@@ -43,8 +43,8 @@ class Encoder(nn.Module, ABC):
         """The table that `sparse_embeddings` applies to."""
         return None
 
-    def quantize(self, samples: Batch) -> None:
-        """Switch to int8 for prediction on a CPU, if the encoder can. `samples` show what inputs are like."""
+    def quantize(self) -> None:
+        """Switch to int8 for prediction on a CPU, if the encoder can."""
 
     def save(self, folder: Path) -> None:
         """Write what `restore` needs besides the options and the weights, such as a tokenizer."""

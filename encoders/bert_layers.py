@@ -14,9 +14,13 @@ from torch.nn import functional
 from nl2sql_kit.encoders.stock import is_stock
 
 
+def has_bert_layers(config: Any) -> bool:
+    return bool(config.model_type == "bert" and config.hidden_act == "gelu" and not config.is_decoder)
+
+
 def is_plain_bert(model: Any) -> bool:
     """Whether these layers compute what the model's own would. An adapter or a hook on any of them rules that out."""
-    if model.config.model_type != "bert" or model.config.hidden_act != "gelu" or model.config.is_decoder:
+    if not has_bert_layers(model.config):
         return False
     return all(is_stock(module, _bert_classes()) for module in (model, *model.encoder.modules()))
 
@@ -34,27 +38,27 @@ def _bert_classes() -> frozenset[type]:
 def run_layers(model: Any, embedded: Tensor, token_mask: Tensor) -> list[Tensor]:
     """Each layer's output, [batch, tokens, size], for embeddings of the same shape."""
     hidden, outputs = embedded, []
-    bias = padding_bias(token_mask, model.config.num_attention_heads, hidden.dtype)
+    bias = _padding_bias(token_mask, model.config.num_attention_heads, hidden.dtype)
     for layer in model.encoder.layer:
         attention = layer.attention.self
-        projected = functional.linear(hidden, *joined_projection(attention))  # [batch, tokens, 3 * size]
-        hidden = layer.attention.output(attend(projected, bias, attention), hidden)
+        projected = functional.linear(hidden, *_joined_projection(attention))  # [batch, tokens, 3 * size]
+        hidden = layer.attention.output(_attend(projected, bias, attention), hidden)
         hidden = layer.output(layer.intermediate(hidden), hidden)
         outputs.append(hidden)
     return outputs
 
 
-def joined_projection(attention: Any) -> tuple[Tensor, Tensor]:
+def _joined_projection(attention: Any) -> tuple[Tensor, Tensor]:
     parts = (attention.query, attention.key, attention.value)
     return torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
 
 
-def padding_bias(token_mask: Tensor, heads: int, dtype: torch.dtype) -> Tensor:
+def _padding_bias(token_mask: Tensor, heads: int, dtype: torch.dtype) -> Tensor:
     """[batch * heads, 1, tokens]"""
     return torch.where(token_mask, 0.0, -1e9).to(dtype).repeat_interleave(heads, dim=0)[:, None]
 
 
-def attend(projected: Tensor, bias: Tensor, attention: Any) -> Tensor:
+def _attend(projected: Tensor, bias: Tensor, attention: Any) -> Tensor:
     """[batch, tokens, size], from queries, keys and values side by side."""
     size, tokens, _ = projected.shape
     heads, head_size = attention.num_attention_heads, attention.attention_head_size

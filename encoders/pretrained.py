@@ -5,9 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import transformers
-from huggingface_hub import try_to_load_from_cache
-
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.system.process import owns_process
 
@@ -18,7 +15,8 @@ def quietly() -> Iterator[None]:
     if not owns_process():
         yield
         return
-    logging = transformers.logging
+    from transformers import logging
+
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -33,6 +31,8 @@ def quietly() -> Iterator[None]:
 @quietly()
 def load_pretrained(name: str, *, with_weights: bool, dropout: float | None) -> tuple[Any, Any]:
     """The model and its tokenizer. Code that comes with a model is never run."""
+    import transformers  # slow to import
+
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         for key, value in vars(config).items():
@@ -69,5 +69,9 @@ def load_pretrained(name: str, *, with_weights: bool, dropout: float | None) -> 
 
 def revision_of(name: str) -> str:
     """The hub's commit from which a model was loaded. Nothing for a folder."""
-    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, "config.json")
+    if Path(name).is_dir():
+        return ""
+    from huggingface_hub import try_to_load_from_cache  # slow to import
+
+    cached = try_to_load_from_cache(name, "config.json")
     return Path(cached).parent.name if isinstance(cached, str) else ""

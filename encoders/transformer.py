@@ -13,9 +13,10 @@ from nl2sql_kit.encoders.base import Encoder
 from nl2sql_kit.encoders.bert_layers import is_plain_bert, run_layers
 from nl2sql_kit.encoders.encoding import Encoding
 from nl2sql_kit.encoders.features import Batch, Features
-from nl2sql_kit.encoders.int8 import Int8Layers
+from nl2sql_kit.encoders.onnx_layers import OnnxLayers
 from nl2sql_kit.encoders.pieces import Pieces, Splitter, WordSplitter, splitter_for
 from nl2sql_kit.encoders.pretrained import load_pretrained, revision_of
+from nl2sql_kit.encoders.stored_bert import StoredBert, load_stored_bert
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.system.files import check_format, read_json, write_json
 from nl2sql_kit.tables.table import Table
@@ -40,7 +41,8 @@ class TransformerEncoder(Encoder):
         pretrained: bool = True,
     ) -> None:
         super().__init__()
-        self.transformer, self.tokenizer = load_pretrained(model, with_weights=pretrained, dropout=dropout)
+        loaded: tuple[Any, Any] | None = load_stored_bert(model)
+        self.transformer, self.tokenizer = loaded or load_pretrained(model, with_weights=pretrained, dropout=dropout)
         self.revision, config = revision_of(model), self.transformer.config
         if layers > config.num_hidden_layers:
             raise UserError(f'encoder.layers is {layers}, but "{model}" has {config.num_hidden_layers}. Lower it.')
@@ -48,7 +50,7 @@ class TransformerEncoder(Encoder):
         self.layers, self.output_size = layers, layers * config.hidden_size
         self.max_tokens = min(config.max_position_embeddings - 2, 512)  # RoBERTa reserves two positions
         self.splitter: Splitter = splitter_for(self.tokenizer)
-        self._int8: Int8Layers | None = None
+        self._int8: OnnxLayers | None = None
         self._start, self._separator = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
 
     def featurize(self, question: str, table: Table) -> Features:
@@ -89,7 +91,7 @@ class TransformerEncoder(Encoder):
         device = token_mask.device.type
         dtype = torch.bfloat16 if self.bf16 else torch.float32
         if self._int8 and not self.training and self._int8.stands_for(self.transformer):
-            return self._int8(self.transformer.embeddings(**inputs), token_mask, self.layers, dtype)
+            return self._int8(self.transformer.embeddings(**inputs), token_mask)
         # Only these layers gain from bf16. A CPU compiles a kernel per shape, and the heads' shapes keep changing.
         with torch.autocast(device, torch.bfloat16, enabled=self.bf16):
             if device == "cpu" and is_plain_bert(self.transformer):
@@ -97,11 +99,9 @@ class TransformerEncoder(Encoder):
             result = self.transformer(**inputs, attention_mask=token_mask, output_hidden_states=True)
             return [*result.hidden_states[:-1], result.last_hidden_state]
 
-    @torch.no_grad()
-    def quantize(self, samples: Batch) -> None:
-        if is_plain_bert(self.transformer):
-            embedded = self.eval().transformer.embeddings(**self._inputs(samples))
-            self._int8 = Int8Layers(self.transformer, embedded, samples.token_mask)
+    def quantize(self) -> None:
+        if isinstance(self.transformer, StoredBert) or is_plain_bert(self.transformer):
+            self._int8 = OnnxLayers(self.transformer, self.layers)
 
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
         return iter(self.transformer.parameters())

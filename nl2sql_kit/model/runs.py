@@ -12,24 +12,22 @@ from nl2sql_kit.config.components import Component, validated
 from nl2sql_kit.config.loading import model_parts
 from nl2sql_kit.config.schema import CONFIG_FORMAT, Config
 from nl2sql_kit.data.example import Example
-from nl2sql_kit.data.synthetic import invent_examples
 from nl2sql_kit.decoders import Decoder
-from nl2sql_kit.encoders import Batch, Encoder
+from nl2sql_kit.encoders import Encoder
+from nl2sql_kit.encoders.stored_bert import stored_bert_is_enough
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.model.network import Model
 from nl2sql_kit.model.predictor import Predictor
 from nl2sql_kit.model.tensors import load_tensors
-from nl2sql_kit.model.wide_tables import fitted
 from nl2sql_kit.sql.query import Aggregate, Operator
 from nl2sql_kit.system.files import check_format, read_json, sha256_of
-from nl2sql_kit.system.hardware import best_device, has_bf16, has_int8
+from nl2sql_kit.system.hardware import best_device, has_bf16
 from nl2sql_kit.system.sources import source_hashes
 from nl2sql_kit.system.terminal import say
 
 RUN_FORMAT = 1
 PACKED_RUN_FORMAT = 2  # a large matrix is whole numbers, with a scale for each row under its name and this ending:
 SCALES = ":scales"
-_QUANTIZATION_SAMPLES = 48
 
 InferencePrecision = Literal["auto", "fp32", "bf16", "int8"]
 
@@ -152,12 +150,13 @@ class Run:
         for plugin in plugins:
             registry.load_plugin(plugin)
         device = best_device()
-        model = self.load_model().to(device)
-        if precision == "int8" and not has_int8(device):
-            raise UserError("int8 needs a CPU with VNNI instructions. Leave the precision at auto.")
-        if precision in ("auto", "int8") and has_int8(device):
-            samples = invent_examples(_QUANTIZATION_SAMPLES, "quantization", more_operators=True)
-            model.encoder.quantize(Batch.of([fitted(model.encoder, example, model.heads)[1] for example in samples]))
+        if precision == "int8" and device.type != "cpu":
+            raise UserError("int8 is for CPUs, and this machine predicts on its GPU. Leave the precision at auto.")
+        is_int8 = precision in ("auto", "int8") and device.type == "cpu"
+        with stored_bert_is_enough(is_int8 and registry.encoder.is_built_in(self.config.encoder.name)):
+            model = self.load_model().to(device)
+        if is_int8:
+            model.encoder.quantize()
         model.encoder.bf16 = precision == "bf16" or (precision != "fp32" and has_bf16(device))
         return Predictor(model, self.load_decoder(decoder))
 
@@ -170,7 +169,7 @@ class Run:
         return examples
 
     def _checked(self, component: Component, parts: registry.Registry, key: str) -> Component:
-        if component.name not in parts.names() and self.config.plugins:
+        if self.config.plugins and component.name not in parts.names():
             files = ", ".join(Path(plugin).name for plugin in self.config.plugins)
             raise UserError(
                 f'{self.folder} needs the {parts.noun} "{component.name}", and was trained with the plugins {files}.\n'

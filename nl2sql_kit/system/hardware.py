@@ -27,9 +27,10 @@ def has_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and _cpu_has("avx512_bf16", "amx_bf16")
 
 
-def has_int8(device: torch.device) -> bool:
-    """Whether the CPU has int8 dot products. Older ones can overflow in them."""
-    return device.type == "cpu" and _cpu_has("avx512_vnni", "avx_vnni", "amx_int8")
+def int8_sums_saturate() -> bool:
+    """An x86 CPU without VNNI adds pairs of int8 products in 16 bits, which is safe only for weights of 7 bits."""
+    capabilities = torch.cpu.get_capabilities()
+    return capabilities["architecture"] == "x86_64" and not any(map(capabilities.get, ("avx512_vnni", "avx_vnni")))
 
 
 def _cpu_has(*features: str) -> bool:

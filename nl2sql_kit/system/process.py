@@ -1,6 +1,8 @@
 """Settings for a process that the toolkit owns. A library call never applies them: its process is the caller's."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 
@@ -16,6 +18,10 @@ def tune_process() -> None:
     """Settings that make a CPU quicker on batches of changing shape. Call it before the first batch."""
     global _is_owned
     _is_owned = True
+    # Importing torch makes a million objects that live to the end. Walking them, again and again and once more at the
+    # exit, would take a third of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # oneDNN compiles a kernel per operation and shape, and by default forgets them sooner than they recur.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "1536")
