@@ -27,6 +27,10 @@ class Encoder(nn.Module, ABC):
     def featurize(self, question: str, table: Table) -> Features:
         """Lay out one example. Every header needs at least one token."""
 
+    def most_tokens(self, question: str, table: Table) -> int:
+        """At least the length of the example's features. An override need not be exact, and so can be quicker."""
+        return len(self.featurize(question, table).token_ids)
+
     @abstractmethod
     def forward(self, batch: Batch) -> Encoding:
         """Usually `Encoding(vectors, batch)`, with one vector per token."""

@@ -8,7 +8,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import JaroWinkler
 
 from nl2sql_kit import registry
-from nl2sql_kit.encoders.content import TAG_SIZES, ContentEncoder
+from nl2sql_kit.encoders.content import CELL_PIECES, TAG_SIZES, ContentEncoder
 from nl2sql_kit.encoders.features import Features
 from nl2sql_kit.grounding.flags import flags_of
 from nl2sql_kit.grounding.quantities import Quantity, find_quantities
@@ -38,6 +38,7 @@ class CategoriesEncoder(ContentEncoder):
         "gaps": 2,  # a header's column has empty cells
         "reach": 2,  # a number in the question lies within a header's column's range
     }
+    _most_cell_pieces = CELL_PIECES + CELLS_LISTED * _PIECES_PER_CELL
 
     def listed_cells(self, question: str, table: Table) -> dict[int, list[tuple[int, list[int]]]]:
         known = [match.span for match in find_matches(question, table)] + [

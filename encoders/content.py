@@ -38,6 +38,7 @@ class ContentEncoder(TransformerEncoder):
     """SQLova's layout, plus learned tags on every token and a matched cell after each header."""
 
     tag_sizes: ClassVar[dict[str, int]] = TAG_SIZES
+    _most_cell_pieces = CELL_PIECES
 
     def __init__(
         self,

@@ -75,8 +75,13 @@ class Encoding:
         return (inside / inside.sum(-1, keepdim=True).clamp(min=1)) @ self.tokens.float()
 
     def _at(self, positions: Tensor) -> Tensor:
-        return self._unpadded(positions, torch.ones_like(positions, dtype=torch.bool)).unflatten(0, positions.shape)
+        """[batch, ..., size], for positions of [batch, ...]."""
+        return self.tokens.flatten(0, 1).index_select(0, self._rows(positions).flatten()).unflatten(0, positions.shape)
 
     def _unpadded(self, positions: Tensor, mask: Tensor) -> Tensor:
-        examples = mask.nonzero()[:, 0]
-        return self.tokens.flatten(0, 1).index_select(0, examples * self.tokens.shape[1] + positions[mask])
+        return self.tokens.flatten(0, 1).index_select(0, self._rows(positions)[mask])
+
+    def _rows(self, positions: Tensor) -> Tensor:
+        """The same positions, counted through the whole batch."""
+        starts = torch.arange(len(positions), device=positions.device) * self.tokens.shape[1]
+        return positions + starts.view(-1, *[1] * (positions.dim() - 1))

@@ -50,7 +50,7 @@ _NORMS = {"first_norm": "attention.output.LayerNorm", "last_norm": "output.Layer
 
 def layer_weights(layer: dict[str, Tensor], number: int, largest_code: int) -> dict[str, Tensor]:
     """A BERT layer's weights under the graph's names. Each matrix is whole numbers, with a scale for each output."""
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for name, parts in _PRODUCTS.items():
         matrix, bias = (torch.cat([layer[f"{part}.{kind}"] for part in parts]) for kind in ("weight", "bias"))
         scales = matrix.abs().amax(1).clamp(min=1e-8) / largest_code  # [outputs]
@@ -62,7 +62,7 @@ def layer_weights(layer: dict[str, Tensor], number: int, largest_code: int) -> d
 
 
 def graph(weights: dict[str, Tensor], *, layers: int, outputs: int, heads: int, epsilon: float) -> bytes:
-    """Its results are the last `outputs` layers'. It holds only the weights' shapes: a session is given their values."""
+    """It returns the last `outputs` layers. It holds the weights' shapes alone: a session is given their values."""
     product = "com.microsoft.DynamicQuantizeMatMul"
     text = _GRAPH.format(
         input=INPUT,

@@ -55,9 +55,10 @@ def load_stored_bert(name: str) -> tuple[StoredBert, StoredTokenizer] | None:
     if not _is_enough.get():
         return None
     try:
-        config, names = SimpleNamespace(**read_json(Path(name, "config.json"))), Path(name, "tokenizer_config.json")
-        backend, special = Tokenizer.from_file(str(Path(name, "tokenizer.json"))), read_json(names)
-        ids = [backend.token_to_id(special[f"{role}_token"]) for role in ("cls", "sep", "unk")]
+        config = SimpleNamespace(**read_json(Path(name, "config.json")))
+        backend = Tokenizer.from_file(str(Path(name, "tokenizer.json")))
+        special = read_json(Path(name, "tokenizer_config.json"))
+        ids: list[Any] = [backend.token_to_id(special[f"{role}_token"]) for role in ("cls", "sep", "unk")]
         if has_bert_layers(config) and isinstance(backend.model, WordPiece) and None not in ids:
             return StoredBert(config), StoredTokenizer(backend, *ids)
     except Exception:  # the tokenizers raise bare ones

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import torch
 from pydantic import Field, PositiveInt
@@ -31,6 +31,8 @@ _PIECES_OF_0_1_0: dict[str, Any] = {"format": 1, "word_by_word": True}
 class TransformerEncoder(Encoder):
     """`[CLS] question [SEP] header [SEP] ... header [SEP]`. It reads no cells."""
 
+    _most_cell_pieces: ClassVar[int] = 0  # after each header
+
     def __init__(
         self,
         *,
@@ -55,6 +57,12 @@ class TransformerEncoder(Encoder):
 
     def featurize(self, question: str, table: Table) -> Features:
         return self.lay_out(self.splitter.split(question), [self.splitter.ids(name) for name in table.header])
+
+    def most_tokens(self, question: str, table: Table) -> int:
+        if not type(self).__module__.startswith("nl2sql_kit."):  # a plugin may lay out more
+            return super().most_tokens(question, table)
+        headers = sum(len(self.splitter.ids(name)) + self._most_cell_pieces + 1 for name in table.header)
+        return len(self.splitter.split(question).ids) + 2 + headers
 
     def lay_out(self, question: Pieces, headers: Sequence[Sequence[int]]) -> Features:
         token_ids, spans = [self._start, *question.ids, self._separator], []

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from nl2sql_kit.asking.answer import UNSURE_BELOW, Alternative, Answer, Declined
 from nl2sql_kit.asking.checks import doubts_about, note_on_ties
 from nl2sql_kit.data.example import Example
@@ -30,13 +33,14 @@ def answer_from(example: Example, prediction: Prediction) -> Answer:
         raise Declined(reason_for(chosen.query.declined, table))
     try:
         query, values = _grounded(chosen, grounder)
-        query, on_repeats = _without_repeats(query, engine)
+        kept = engine.rows_kept(query)
+        query, on_repeats = _without_repeats(query, engine, kept)
         sql, cells = engine.sql(query), engine.answer(query)
     except QueryError as error:
         raise Declined(f"{str(error)[0].upper()}{str(error)[1:]}") from error
     doubts = list(doubts_about(query, values, grounder))
     notes = [*(value.note for value in values.values()), *doubts, on_repeats, note_on_ties(query, engine)]
-    if not engine.rows_kept(query).any():
+    if not kept.any():
         notes.append("No row matches.")
     if not example.names_table:
         notes.insert(0, f'The table "{table.id}" was chosen. Name another with --table.')
@@ -85,12 +89,12 @@ def _grounded(chosen: Candidate, grounder: Grounder) -> tuple[Query, dict[Span, 
     return replace(chosen.query, conditions=tuple(conditions)), values
 
 
-def _without_repeats(query: Query, engine: Engine) -> tuple[Query, str]:
+def _without_repeats(query: Query, engine: Engine, kept: NDArray[np.bool_]) -> tuple[Query, str]:
     """A list of names says each once. Figures are left alone, since each row's counts."""
     is_a_list = not (query.is_aggregated or query.distinct or query.limit or query.order or query.select_column == ROWS)
     if not is_a_list or query.more_items or (column := engine.columns[query.select_column]).kind != "text":
         return query, ""
-    cells = column.codes[engine.rows_kept(query)].tolist()
+    cells = column.codes[kept].tolist()
     if len(set(cells)) == len(cells):
         return query, ""
     return replace(query, distinct=True), f"{len(cells):,} rows match. Each value is shown once."

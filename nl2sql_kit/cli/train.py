@@ -96,7 +96,9 @@ def ablate(
 
 
 def benchmark(
-    parts: Annotated[list[str] | None, Argument(help="sqlova, training, tables, predict, scaling, ask, push.")] = None,
+    parts: Annotated[
+        list[str] | None, Argument(help="sqlova, training, lstm, commands, tables, predict, scaling, ask, push.")
+    ] = None,
     run: Annotated[Path | None, Option(help="A run of the fast recipe, for predict, scaling, ask and push.")] = None,
     data: Annotated[Path | None, Option(help="WikiSQL's folder. By default it is downloaded.")] = None,
     as_json: AsJson = False,

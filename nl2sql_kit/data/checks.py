@@ -12,6 +12,7 @@ from nl2sql_kit.sql.engine import engine_for
 from nl2sql_kit.sql.query import MAX_CONDITIONS, VALUELESS, Aggregate, Query
 from nl2sql_kit.sql.sandbox import sandbox_for
 from nl2sql_kit.system.files import digest
+from nl2sql_kit.system.memory import collection_paused
 from nl2sql_kit.system.terminal import percent
 from nl2sql_kit.tables.database import Database
 from nl2sql_kit.text.numbers import Value
@@ -32,6 +33,7 @@ class Finding:
     places: Sequence[str] = ()
 
 
+@collection_paused()
 def check_data(
     examples: Sequence[Example], dev: Sequence[Example] | None, fit: Callable[[Example], Fit]
 ) -> list[Finding]:

@@ -85,7 +85,8 @@ class Predictor:
         self, examples: Sequence[Example], *, for_people: bool = False, keep_gold_columns: bool = False
     ) -> Iterator[tuple[list[int], Scorer]]:
         """Batches of similar length, each with its examples' positions."""
-        self.model.eval()
+        if self.model.training:  # switching visits every module, which one question would notice
+            self.model.eval()
 
         @torch.no_grad()
         def encode(inputs: _Inputs) -> tuple[_Inputs, Encoding]:

@@ -26,7 +26,7 @@ def fitted(
     """What a model with these slots sees of the table, and its features. A wide one is cut to its most relevant."""
     question, table, last = example.question, example.table, [ROWS] if shows_rows(slots) else []
     if len(table.header) <= WIDEST_WHOLE:
-        shown = TableView(table, [*range(len(table.header)), *last]) if last else table
+        shown = _every_column(table, slots)
         features = encoder.featurize(question, shown)
         if len(features.token_ids) <= encoder.max_tokens:
             return shown, features
@@ -42,11 +42,18 @@ def fitted(
     )
 
 
+def _every_column(table: Table, slots: Collection[str]) -> Table:
+    return TableView(table, [*range(len(table.header)), ROWS]) if shows_rows(slots) else table
+
+
 def hidden_columns(shown: Table) -> int:
     return len(shown.source.header) - len(set(shown.chosen) - {ROWS}) if isinstance(shown, TableView) else 0
 
 
 def how_it_fits(encoder: Encoder, slots: Collection[str], example: Example) -> Literal["whole", "narrowed", "too long"]:
+    whole = _every_column(example.table, slots)
+    if len(example.table.header) <= WIDEST_WHOLE and encoder.most_tokens(example.question, whole) <= encoder.max_tokens:
+        return "whole"
     try:
         shown, _ = fitted(encoder, example, slots, example.query.columns if example.query else ())
         return "narrowed" if hidden_columns(shown) else "whole"

@@ -53,7 +53,8 @@ class TextTest:
     def rows(self) -> NDArray[np.bool_]:
         kept = np.zeros(len(self.column.distinct), dtype=bool)
         kept[self._positions] = True
-        return ~kept[self.column.codes] & self.column.filled if self.negated else kept[self.column.codes]
+        rows = kept.take(self.column.codes)  # indexing would first widen every code
+        return ~rows & self.column.filled if self.negated else rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +84,7 @@ class RangeTest:
             kept = _COMPARISONS[self.operator](cells, self._bound)
         else:
             kept = ((cells >= self.first) & (cells <= self.last)) ^ (self.operator == Operator.NOT_EQUAL)
-        return np.asarray(kept[column.codes] & column.filled)
+        return np.asarray(kept.take(column.codes) & column.filled)
 
 
 @dataclass(frozen=True, slots=True)

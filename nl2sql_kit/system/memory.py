@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from nl2sql_kit.system.process import owns_process
 
+_PYTHONS_THRESHOLD = 700
+
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
@@ -21,11 +23,15 @@ def collection_paused() -> Iterator[None]:
 
 @contextmanager
 def collection_of_new_objects_only() -> Iterator[None]:
+    """And often, since in training a few objects in a cycle can hold large tensors."""
     if not owns_process():
         yield
         return
+    thresholds = gc.get_threshold()
     gc.freeze()
+    gc.set_threshold(_PYTHONS_THRESHOLD)
     try:
         yield
     finally:
+        gc.set_threshold(*thresholds)
         gc.unfreeze()

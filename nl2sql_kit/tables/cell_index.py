@@ -14,7 +14,7 @@ from nl2sql_kit.tables.cell_terms import SHORTEST_TYPO, CellTerms, DictionaryTer
 from nl2sql_kit.tables.table import Table, cached_per_table
 from nl2sql_kit.tables.views import TableView
 from nl2sql_kit.text.spans import Span, fold
-from nl2sql_kit.text.terms import STOP_TERMS, term_spans, terms
+from nl2sql_kit.text.terms import STOP_TERMS, located_terms, term_spans, terms
 
 _LONGEST_PARTIAL_CELL = 8  # in words; longer cells are prose, not names
 _CELLS_SCANNED = 200  # per partial match, so that a common word costs the same in a table of any size
@@ -50,7 +50,7 @@ class TableIndex:
         return self._recent[question]
 
     def _find(self, question: str) -> Iterator[Match]:
-        spans, written = term_spans(question), terms(question)
+        written, spans = located_terms(question)
         found = [term if self._terms.count(term) else self._corrected(term) for term in written]
         for first, span in enumerate(spans):
             if written[first][0].isdigit():

@@ -1,7 +1,7 @@
 """A table's cells of text, looked up by their terms. A cell's key is its terms, joined by spaces."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 from nl2sql_kit.tables.column import Column
@@ -33,7 +33,12 @@ def anchors(term: str) -> tuple[str, str]:
 
 
 def key_of(cell: str) -> str:
-    return " ".join(terms(cell)) if len(cell) <= LONGEST_CELL else ""
+    return _joined_terms(cell) if len(cell) <= LONGEST_CELL else ""
+
+
+@lru_cache(maxsize=1 << 15)  # cells recur in a data set's tables, and in their perturbed copies
+def _joined_terms(cell: str) -> str:
+    return " ".join(terms(cell))
 
 
 class DictionaryTerms:

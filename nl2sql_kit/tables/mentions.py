@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nl2sql_kit.tables.table import Table
 from nl2sql_kit.text.spans import Span
-from nl2sql_kit.text.terms import STOP_TERMS, term_spans, terms
+from nl2sql_kit.text.terms import STOP_TERMS, located_terms, terms
 
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)")
 
@@ -24,7 +24,7 @@ def header_terms(name: str) -> frozenset[str]:
 
 def named_shares(question: str, table: Table) -> list[float]:
     """For each column, the share of its header's words that the question uses."""
-    asked = set(terms(question))
+    asked = set(located_terms(question)[0])
     return [len(name & asked) / max(len(name), 1) for name in map(header_terms, table.header)]
 
 
@@ -35,17 +35,17 @@ class Mention(NamedTuple):
 
 def word_mentions(question: str, table: Table) -> list[Mention]:
     """Each word of the question that is a telling word of a header, column by column."""
-    asked = list(zip(terms(question), term_spans(question), strict=True))
+    asked = list(zip(*located_terms(question), strict=True))
     names = map(header_terms, table.header)
     return [Mention(column, span) for column, name in enumerate(names) for term, span in asked if term in name]
 
 
 def whole_mentions(question: str, table: Table) -> list[Mention]:
     """Each place where the question spells out all of a header, column by column."""
-    asked, spans = terms(question), term_spans(question)
+    asked, spans = located_terms(question)
     return [
         Mention(column, Span(spans[first].start, spans[first + len(name) - 1].end))
         for column, name in enumerate(map(header_words, table.header))
         for first in range(len(asked))
-        if name and asked[first : first + len(name)] == name
+        if name and list(asked[first : first + len(name)]) == name
     ]

@@ -40,6 +40,13 @@ def term_spans(text: str) -> list[Span]:
     return [Span(*match.span()) for match in _TERM.finditer(text)]
 
 
+@lru_cache(maxsize=1 << 10)
+def located_terms(question: str) -> tuple[tuple[str, ...], tuple[Span, ...]]:
+    """The terms and their spans. The encoder and the decoder each ask for a question's several times."""
+    spans = tuple(term_spans(question))
+    return tuple(term_of(question[start:end]) for start, end in spans), spans
+
+
 STOP_TERMS = frozenset(
     terms(
         "a all an and any are as at be by did do does for from had has have how in is it its many me much name no not "

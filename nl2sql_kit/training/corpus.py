@@ -4,6 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 from nl2sql_kit import registry
@@ -55,9 +56,11 @@ class Corpus:
 def read_corpus(config: Config) -> Corpus:
     settings, reader = config.training, config.data.build(registry.reader)
     everything, dev = reader.read("train"), reader.read("dev")
-    chosen = [example for example in everything if _draw("train", example) < settings.train_share]
-    train = [example for example in chosen if _draw("held out", example) >= settings.held_out_share]
-    held_out = [example for example in chosen if _draw("held out", example) < settings.held_out_share]
+    chosen = [example for example in everything if _is_drawn("train", example.table.id, settings.train_share)]
+    train: list[Example] = []
+    held_out: list[Example] = []
+    for example in chosen:
+        (held_out if _is_drawn("held out", example.table.id, settings.held_out_share) else train).append(example)
     added = [extra.build(registry.reader).read("train") for extra in config.extra_data]
     for examples in without_dev_questions(added, dev, config):
         train += examples * settings.extra_repeats
@@ -120,9 +123,10 @@ def augmented(examples: Sequence[Example], augment: Augment, seed: str) -> Itera
         yield example
 
 
-def _draw(purpose: str, example: Example) -> float:
-    """A number from 0 to 1 that depends on the table alone, so that shares keep tables whole and ignore the seed."""
-    return Random(zlib.crc32(f"{purpose} {example.table.id}".encode())).random()
+@lru_cache(maxsize=64)
+def _is_drawn(purpose: str, table_id: str, share: float) -> bool:
+    """It depends on the table alone, so that shares keep tables whole and ignore the seed."""
+    return Random(zlib.crc32(f"{purpose} {table_id}".encode())).random() < share
 
 
 def examples_hash(examples: Sequence[Example]) -> str:

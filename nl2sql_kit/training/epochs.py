@@ -26,6 +26,7 @@ from nl2sql_kit.model.labels import labelled_features
 from nl2sql_kit.slots import SLOTS, UNKNOWN, grounds_values
 from nl2sql_kit.sql.query import VALUELESS
 from nl2sql_kit.system.files import atomic, cache_folder, digest, sha256_of
+from nl2sql_kit.system.forking import forked
 from nl2sql_kit.system.memory import collection_paused
 from nl2sql_kit.system.sources import source_hashes
 from nl2sql_kit.training.corpus import Corpus, augmented
@@ -40,7 +41,7 @@ _FEATURES = (
 _LABEL = "label of "
 _FILE = "features.parquet"
 _EPOCHS_KEPT = 24
-_CHUNK = 4096
+_CHUNK = 2048
 _BATCHES_PER_POOL = 64  # sorted together: enough to remove most padding, few enough to keep batches mixed
 
 
@@ -58,7 +59,7 @@ class EpochFeatures:
             except (OSError, pyarrow.ArrowException):  # absent or damaged
                 rows = _dataset(encoder, self._slots, augmented(corpus.train, augment, variation))
                 with atomic(folder / _FILE) as scratch:
-                    pyarrow.parquet.write_table(rows, scratch, write_page_checksum=True)
+                    pyarrow.parquet.write_table(rows, scratch, write_page_checksum=True, write_statistics=False)
             folder.touch()
         _prune(folder.parent)
         self._rows = rows.combine_chunks()
@@ -103,14 +104,14 @@ class EpochFeatures:
 @collection_paused()
 def _dataset(encoder: Encoder, slots: list[str], examples: Iterable[Example]) -> pyarrow.Table:
     schema = pyarrow.schema(_FEATURES | {_LABEL + slot: _LIST for slot in slots})
-    chunks, rows = [], []
-    for example in examples:
-        rows.append(_row(encoder, slots, example))
-        if len(rows) == _CHUNK:  # as Python objects, a whole epoch would take ten times the memory
-            chunks.append(pyarrow.Table.from_pylist(rows, schema))
-            rows = []
-    chunks.append(pyarrow.Table.from_pylist(rows, schema))
-    return pyarrow.concat_tables(chunks)
+    listed = list(examples)
+
+    def chunk(start: int) -> pyarrow.Table:  # as Python objects, a whole epoch would take ten times the memory
+        return pyarrow.Table.from_pylist(
+            [_row(encoder, slots, each) for each in listed[start : start + _CHUNK]], schema
+        )
+
+    return pyarrow.concat_tables(forked(chunk, range(0, len(listed), _CHUNK)))
 
 
 def _row(encoder: Encoder, slots: list[str], example: Example) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from safetensors.torch import load_file, save_file
 from nl2sql_kit import Batch, Table, UserError
 from nl2sql_kit.config.components import Component
 from nl2sql_kit.config.schema import Config
-from nl2sql_kit.encoders import ContentEncoder, TransformerEncoder
+from nl2sql_kit.encoders import CategoriesEncoder, ContentEncoder, TransformerEncoder
 from nl2sql_kit.model.network import Model
 from nl2sql_kit.testing.common import EXAMPLES, batch_of
 from nl2sql_kit.text.spans import word_spans
@@ -87,3 +87,17 @@ def test_matches_are_flagged_unless_switched_off(tiny_bert):
     assert (
         blind.featurize(question, PLAYERS) == blind.featurize(question, emptied) != reading.featurize(question, PLAYERS)
     )
+
+
+@pytest.mark.parametrize("kind", [TransformerEncoder, ContentEncoder, CategoriesEncoder])
+def test_most_tokens_is_never_too_few(tiny_bert, kind):
+    class Wordy(kind):
+        def featurize(self, question, table):
+            return super().featurize(question + " and so on" * 100, table)
+
+    cells = [f"the long name of kind number {number}" for number in range(7)]
+    crowded = example(f"Who is {cells[0]}?", table=Table("t", ["Kind"], ["text"], [[cell] for cell in cells * 2]))
+    for encoder in (kind(model=str(tiny_bert)), Wordy(model=str(tiny_bert))):
+        for each in (*EXAMPLES, crowded):
+            length = len(encoder.featurize(each.question, each.table).token_ids)
+            assert length <= encoder.most_tokens(each.question, each.table)

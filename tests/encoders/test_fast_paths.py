@@ -10,7 +10,6 @@ from nl2sql_kit.encoders import TransformerEncoder
 from nl2sql_kit.encoders.bert_layers import is_plain_bert
 from nl2sql_kit.heads import lstm
 from nl2sql_kit.slots import CORE_SLOTS
-from nl2sql_kit.system.hardware import has_int8
 from nl2sql_kit.testing.common import EXAMPLES, StandInEncoder, batch_of
 
 
@@ -34,13 +33,11 @@ def rewrite(bert):
 @pytest.mark.parametrize("int8", [False, True])
 @pytest.mark.parametrize("change", [adapt, hook, patch, rewrite])
 def test_a_changed_bert_gives_what_the_library_computes(tiny_bert, change, int8):
-    if int8 and not has_int8(torch.device("cpu")):
-        pytest.skip("needs a CPU with VNNI")
     encoder = TransformerEncoder(model=str(tiny_bert), layers=1).eval()
     batch, _ = batch_of(encoder, EXAMPLES)
     assert is_plain_bert(encoder.transformer)
     if int8:
-        encoder.quantize(batch)
+        encoder.quantize()
     before = encoder(batch).tokens[batch.token_mask]
     change(encoder.transformer)
     after = encoder.eval()(batch).tokens[batch.token_mask]

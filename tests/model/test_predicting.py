@@ -13,7 +13,6 @@ from nl2sql_kit.data.readers import SampleReader
 from nl2sql_kit.evaluation.robustness import calibration
 from nl2sql_kit.model.predictor import THREADS_ABOVE
 from nl2sql_kit.model.runs import Run
-from nl2sql_kit.system.hardware import has_int8
 from nl2sql_kit.system.process import tune_process
 from support import PLAYERS, example, query, read_lines, write_lines, write_set
 
@@ -42,7 +41,7 @@ def test_a_moved_run_predicts_what_training_did(cli, sample_run, tmp_path):
     assert read_lines(out) == read_lines(sample_run / "dev_predictions.jsonl")
 
 
-@pytest.mark.skipif(not has_int8(torch.device("cpu")) or torch.cuda.is_available(), reason="needs a CPU with VNNI")
+@pytest.mark.skipif(torch.cuda.is_available(), reason="int8 is for CPUs")
 def test_int8_is_used_and_changes_little(sample_run):
     exact, quick = (Run(sample_run).predictor(precision=precision).predict(DEV) for precision in ("fp32", "int8"))
     assert [each.confidence for each in exact] != [each.confidence for each in quick]

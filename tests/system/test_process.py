@@ -11,7 +11,7 @@ import nl2sql_kit
 
 def lasting():
     return {
-        "environment": dict(os.environ),
+        "environment": {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"},
         "path": list(sys.path),
         "collector": (gc.isenabled(), gc.get_freeze_count()),
         "threads": (torch.get_num_threads(), sys.getswitchinterval()),

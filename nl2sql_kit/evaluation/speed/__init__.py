@@ -6,12 +6,17 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from nl2sql_kit.errors import UserError, closest_match
-from nl2sql_kit.evaluation.speed import prediction, review, tables, training
+from nl2sql_kit.evaluation.speed import commands, prediction, review, tables, training
 from nl2sql_kit.evaluation.speed.timing import Figures, machine
 from nl2sql_kit.system.process import tune_process
 from nl2sql_kit.system.terminal import say, show, show_table
 
-_WITHOUT_RUN = {"sqlova": training.sqlova, "training": training.fast}
+_WITHOUT_RUN = {
+    "sqlova": training.sqlova,
+    "training": training.fast,
+    "lstm": training.lstm,
+    "commands": commands.commands,
+}
 _WITH_RUN = {"predict": prediction.predict, "scaling": prediction.scaling, "ask": prediction.ask, "push": review.push}
 
 

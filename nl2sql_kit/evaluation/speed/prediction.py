@@ -1,6 +1,5 @@
 """Prediction speed, and how it grows with a table."""
 
-import copy
 import tracemalloc
 from functools import partial
 from pathlib import Path
@@ -16,10 +15,9 @@ from nl2sql_kit.encoders import Batch
 from nl2sql_kit.evaluation.scores import summarise
 from nl2sql_kit.evaluation.speed.timing import Figures, matrix_peak, operations_per_token, seconds
 from nl2sql_kit.evaluation.verdicts import judge_all
-from nl2sql_kit.model.predictor import BATCH_SIZE
+from nl2sql_kit.model.predictor import BATCH_SIZE, Predictor
 from nl2sql_kit.model.runs import Run
 from nl2sql_kit.model.wide_tables import fitted
-from nl2sql_kit.system.hardware import has_bf16, has_int8
 from nl2sql_kit.system.memory import collection_paused
 from nl2sql_kit.tables.cell_index import index_for
 from nl2sql_kit.tables.table import Table, forget_tables
@@ -37,13 +35,12 @@ _QUESTIONS = (
 
 @torch.no_grad()
 def predict(folder: Path, data: Path | None) -> Figures:
-    """All of dev, from tables not yet indexed to queries, against the bare encoder on ready, sorted batches."""
+    """All of dev, from tables not yet indexed to queries, against the bare fp32 encoder on ready, sorted batches."""
     run = Run(folder)
     predictor, dev = run.predictor(), run.read_dev(data)
     encoder, device = predictor.model.encoder, predictor.model.device
     exact = run.predictor(precision="fp32")
-    source: Any = exact.model.encoder.transformer
-    bare = copy.deepcopy(source).to(torch.bfloat16 if has_bf16(device) else torch.float32).eval()
+    bare = _bare(exact)
     features = sorted(
         (fitted(exact.model.encoder, example, exact.model.heads)[1] for example in dev),
         key=lambda each: len(each.token_ids),
@@ -62,7 +59,7 @@ def predict(folder: Path, data: Path | None) -> Figures:
         elapsed += seconds(lambda share: predictions.extend(predictor.predict(share)), share)
         bare_elapsed += seconds(forward, batches[turn * len(batches) // _ROUNDS : (turn + 1) * len(batches) // _ROUNDS])
     scores = [summarise(judge_all(dev, [each.query for each in found])) for found in (predictions, exact.predict(dev))]
-    kind = "int8" if has_int8(device) else "bf16" if encoder.bf16 else "fp32"
+    kind = "int8" if device.type == "cpu" else "bf16" if encoder.bf16 else "fp32"
     operations = sum(len(each.token_ids) for each in features) * operations_per_token(bare)
     return {
         "precision": kind,
@@ -73,6 +70,13 @@ def predict(folder: Path, data: Path | None) -> Figures:
         "lf_in_fp32": scores[1].lf_accuracy,
         "share_of_matrix_peak": operations / elapsed / matrix_peak(kind),
     }
+
+
+def _bare(exact: Predictor) -> Any:
+    """The library's own model, with the attention that it uses by default."""
+    model: Any = exact.model.encoder.transformer
+    model.set_attn_implementation("sdpa")
+    return model.eval()
 
 
 @collection_paused()  # as in prediction
@@ -108,15 +112,27 @@ def scaling(folder: Path, data: Path | None) -> Figures:
     }
 
 
+@torch.no_grad()
 def ask(folder: Path, data: Path | None) -> Figures:
-    """The median over questions not asked before, once the table is indexed."""
-    assistant, milliseconds = load(folder), []
+    """The median over questions not asked before, once the table is indexed, against the bare fp32 encoder."""
+    assistant, exact = load(folder), Run(folder).predictor(precision="fp32")
+    bare, model = _bare(exact), exact.model
+    figures: Figures = {}
     for rows in (1_000, 100_000):
         table, questions = customers(rows)
-        times = [seconds(partial(assistant.ask, table), question) for question in questions[:120]]
-        milliseconds.append(1e3 * median(times[20:]))
-    small, large = milliseconds
-    return {"milliseconds_on_1000_rows": small, "milliseconds_on_100000_rows": large, "ratio": large / small}
+        times, bare_times = [], []
+        for turn in range(_ROUNDS):
+            share = questions[30 * turn : 30 * (turn + 1)]
+            times += [seconds(partial(assistant.ask, table), question) for question in share][5:]
+            features = [fitted(model.encoder, Example(question, table), model.heads)[1] for question in share]
+            inputs = [torch.tensor([each.token_ids], device=model.device) for each in features]
+            bare_times += [seconds(bare, token_ids) for token_ids in inputs][5:]
+        figures |= {
+            f"milliseconds_on_{rows}_rows": 1e3 * median(times),
+            f"bare_encoder_milliseconds_on_{rows}_rows": 1e3 * median(bare_times),
+            f"ratio_on_{rows}_rows": median(times) / median(bare_times),
+        }
+    return figures
 
 
 def customers(count: int) -> tuple[Table, list[str]]:

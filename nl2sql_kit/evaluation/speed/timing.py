@@ -14,7 +14,7 @@ from torch import nn
 from nl2sql_kit.config.loading import build_config, overridden
 from nl2sql_kit.config.schema import Config
 from nl2sql_kit.recipes import recipe_text
-from nl2sql_kit.system.hardware import best_device, has_bf16, has_int8
+from nl2sql_kit.system.hardware import best_device, has_bf16
 
 Figures = dict[str, Any]
 
@@ -56,7 +56,7 @@ def machine() -> Figures:
     kinds = ["fp32"]
     if has_bf16(device):
         kinds.append("bf16")
-    if has_int8(device):
+    if device.type == "cpu":
         kinds.append("int8")
     name = torch.cuda.get_device_name() if device.type == "cuda" else torch.cpu.get_capabilities().get("cpu_name")
     about = {"device": name or platform.machine(), "threads": torch.get_num_threads(), "torch": torch.__version__}

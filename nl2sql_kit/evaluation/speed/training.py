@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from nl2sql_kit.config.schema import Config
@@ -104,3 +104,17 @@ def fast(data: Path | None) -> Figures:
     ]
     elapsed, plain_elapsed = map(sum, zip(*times, strict=True))
     return ours.figures(elapsed, sum(len(token_ids) for token_ids, _ in inputs) / plain_elapsed)
+
+
+def lstm(data: Path | None) -> Figures:
+    """`sqlova-small` with the toolkit's pass through its LSTMs, against the same with PyTorch's."""
+    ours = _Ours(recipe("sqlova-small", data, train_share=_TRAIN_SHARE), updates=12)
+    layers = [module for module in ours.trainer.model.modules() if isinstance(module, nn.LSTM)]
+    elapsed = plain_elapsed = 0.0
+    for update in ours.updates:
+        elapsed += seconds(ours.step, update)
+        hooks = [layer.register_forward_hook(lambda *_: None) for layer in layers]  # a hooked layer runs itself
+        plain_elapsed += seconds(ours.step, update)
+        for hook in hooks:
+            hook.remove()
+    return ours.figures(elapsed, sum(len(batch) for (batch,) in ours.updates) / plain_elapsed)

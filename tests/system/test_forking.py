@@ -1,0 +1,37 @@
+import os
+import sys
+
+import pytest
+import torch
+
+from nl2sql_kit import UserError
+from nl2sql_kit.system import forking
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+
+@pytest.fixture(autouse=True)
+def two_cores_of_our_own(monkeypatch):
+    monkeypatch.setattr(forking, "owns_process", lambda: True)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+
+
+def test_work_is_shared_and_keeps_its_order_and_the_random_state():
+    state = torch.get_rng_state()
+    squares, processes = zip(*forking.forked(lambda item: (item**2, os.getpid()), range(6)), strict=True)
+    assert squares == (0, 1, 4, 9, 16, 25)
+    assert len(set(processes) - {os.getpid()}) == 2
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_callers_process_is_never_copied(monkeypatch):
+    monkeypatch.setattr(forking, "owns_process", lambda: False)
+    assert set(forking.forked(lambda _: os.getpid(), range(6))) == {os.getpid()}
+
+
+def test_bad_input_keeps_its_message():
+    def refuse(item):
+        raise UserError(f"line {item}: too long.")
+
+    with pytest.raises(UserError, match=r"^line 0: too long\.$"):
+        forking.forked(refuse, range(6))
