@@ -6,6 +6,7 @@ from contextlib import closing
 from datetime import date
 
 import odf.table
+import odf.text
 import openpyxl
 import pandas
 import pytest
@@ -208,6 +209,31 @@ def test_a_workbook_with_a_blank_sheet_margins_and_a_merged_cell(tmp_path, name,
     table = read_table(tmp_path / name)
     assert (table.id, list(table.header)) == ("Squad", SQUAD[0])
     assert table.rows == [("Foxes", "Ada", "2024-03-01"), ("Foxes", "Bo", None), (None, "Cy", None)]
+
+
+def test_xls_and_ods_cells_read_as_they_are_shown(tmp_path):
+    header, rows = ["Code", "Growth", "Target", "Ratio"], [(712, 0.12, 0.12, 0.12), (13, 1.5, 1.5, 1.5)]
+    book, document, table = xlwt.Workbook(), OpenDocumentSpreadsheet(), odf.table.Table(name="Plan")
+    sheet, formats = book.add_sheet("Plan"), [xlwt.easyxf(num_format_str=each) for each in ("00000", "0%", "0%", "0.0")]
+    table.addElement(names := odf.table.TableRow())
+    for column, name in enumerate(header):
+        sheet.write(0, column, name)
+        names.addElement(odf.table.TableCell(valuetype="string", stringvalue=name))
+    for row, cells in enumerate(rows, start=1):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell, formats[column])
+        table.addElement(line := odf.table.TableRow())
+        line.addElement(code := odf.table.TableCell(valuetype="float", value=cells[0]))
+        code.addElement(odf.text.P(text=f"{cells[0]:05}"))
+        line.addElement(odf.table.TableCell(valuetype="percentage", value=cells[1], numbercolumnsrepeated=2))
+        line.addElement(odf.table.TableCell(valuetype="float", value=cells[3]))
+    document.spreadsheet.addElement(table)
+    book.save(tmp_path / "t.xls")
+    document.save(tmp_path / "t.ods")
+    for name in ("t.xls", "t.ods"):
+        read = read_table(tmp_path / name)
+        assert read.rows == [("00712", 12, 12, 0.12), ("00013", 150, 150, 1.5)]
+        assert set(read.in_percent) == {"Growth", "Target"}
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.xls", "t.ods", "t.parquet", "t.db"])

@@ -3,14 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from xml.etree.ElementTree import fromstring
 from xml.parsers.expat import ParserCreate
 from zipfile import ZipFile
 
 from nl2sql_kit.tables.readers.options import cell_position
-
-Position = tuple[int, int]  # a row and a column, counted from 0
+from nl2sql_kit.tables.readers.sheet_facts import Position, SheetFacts, telling_pattern
 
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _PIECE, _OVERLAP = 1 << 16, 32  # bytes
@@ -21,15 +19,6 @@ _NOT_PLAIN = [
     re.compile(rb":c "),
     re.compile(rb"r='"),
 ]
-
-
-@dataclass
-class SheetFacts:
-    height: int = 0  # up to the last cell that holds something
-    width: int = 0
-    percentages: list[Position] = field(default_factory=list)
-    padded: dict[Position, int] = field(default_factory=dict)  # codes such as 00712, with their number of digits
-    formulas: dict[Position, str] = field(default_factory=dict)  # with the value that is stored for each
 
 
 class OpenXmlWorkbook:
@@ -78,17 +67,14 @@ class OpenXmlWorkbook:
                 yield scanner.facts
 
     def _formats_by_style(self, part: str) -> dict[str, str]:
-        """Only "%", and runs of zeros: the formats that show another number than the one stored."""
+        """Only those that show another number than the one stored."""
         if part not in self._archive.namelist():
             return {}
         styles = fromstring(self._archive.read(part))
         own = {each.attrib["numFmtId"]: each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
         formats = {}
         for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
-            pattern = (_BUILT_IN_FORMATS | own).get(style.get("numFmtId", ""), "")
-            if "%" in re.sub(r'"[^"]*"|[\\_*].', "", pattern):
-                formats[str(number)] = "%"
-            elif re.fullmatch("00+", pattern):
+            if pattern := telling_pattern((_BUILT_IN_FORMATS | own).get(style.get("numFmtId", ""), "")):
                 formats[str(number)] = pattern
         return formats
 
@@ -128,10 +114,7 @@ class _Scanner:
         facts.height, facts.width = max(facts.height, self._row + 1), max(facts.width, self._column + 1)
         if position in facts.formulas:
             self.parser.CharacterDataHandler = self._formula_value
-        if (pattern := self._formats.get(self._cell.get("s", "0"))) == "%":
-            facts.percentages.append(position)
-        elif pattern:
-            facts.padded[position] = len(pattern)
+        facts.add_format(position, self._formats.get(self._cell.get("s", "0"), ""))
 
     def _formula_value(self, text: str) -> None:
         self.facts.formulas[self._row, self._column] += text.strip()

@@ -9,12 +9,14 @@ from zipfile import ZipFile
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum
 
 from nl2sql_kit.errors import UserError
+from nl2sql_kit.tables.readers.binary_excel import binary_excel_facts
 from nl2sql_kit.tables.readers.grid import Grid
 from nl2sql_kit.tables.readers.limits import check_size
-from nl2sql_kit.tables.readers.open_xml import OpenXmlWorkbook, SheetFacts
-from nl2sql_kit.tables.readers.opendocument import merged_ranges
+from nl2sql_kit.tables.readers.open_xml import OpenXmlWorkbook
+from nl2sql_kit.tables.readers.opendocument import opendocument_facts
 from nl2sql_kit.tables.readers.options import Area, cell_name
 from nl2sql_kit.tables.readers.raw import Percentage, from_values
+from nl2sql_kit.tables.readers.sheet_facts import SheetFacts
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -44,6 +46,10 @@ def read_sheet(path: Path, name: str, area: Area) -> Grid:
         check_size(f"{place},", rows=sheet.height - 1, columns=sheet.width)
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
     columns = [list(map(_shown, cells)) for cells in zip(*rows, strict=True)]
+    if is_opendocument:  # only now, when the sheet is known to be within the limits
+        facts = opendocument_facts(path, name)
+    elif not members:
+        facts = binary_excel_facts(path, name)
 
     def number_at(row: int, column: int) -> float | None:
         cell = columns[column][row] if column < len(columns) and row < len(rows) else None
@@ -57,7 +63,7 @@ def read_sheet(path: Path, name: str, area: Area) -> Grid:
         if (number := number_at(row, column)) is not None:
             columns[column][row] = f"{number:0{digits}.0f}"
     # A cell merged down several rows belongs to each of them.
-    merged = merged_ranges(path, name) if is_opendocument else sheet.merged_cell_ranges
+    merged = facts.merged if is_opendocument else sheet.merged_cell_ranges
     for (top, left), (bottom, right) in merged or ():
         if left == right < len(columns):
             for row in range(top + 1, min(bottom + 1, len(rows))):
