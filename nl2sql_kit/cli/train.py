@@ -26,6 +26,8 @@ def init(
     command = {"study": f"ablate {out}", "adapt": f"train {out} --from RUN --add REVIEWED"}.get(recipe, f"train {out}")
     if recipe == "general":
         say("It needs Spider's folder beside it, as spider: https://yale-lily.github.io/spider")
+    if recipe == "sqlova-tuned":
+        say("It starts from runs/headers beside it, which the recipe `headers` trains.")
     say(f"Wrote {out}. Next: nl2sql-kit {command}")
 
 

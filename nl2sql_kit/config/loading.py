@@ -66,7 +66,10 @@ def _with_parts_of_start(values: dict[str, Any]) -> dict[str, Any]:
     start = training.get("start_from") if isinstance(training, dict) else None
     if not (start and isinstance(start, str) and isinstance(heads, dict)):
         return values
-    stored = read_json(locate_run(start) / "config.json")
+    path = locate_run(start) / "config.json"
+    if not path.is_file():
+        raise UserError(f"training.start_from: {start} is not a run folder. Train that run first, or use --from RUN.")
+    stored = read_json(path)
 
     def inherited(ours: Any, theirs: Any) -> Any:
         return theirs | ours if isinstance(ours, dict) and isinstance(theirs, dict) and "name" not in ours else ours

@@ -38,6 +38,7 @@ Heads = create_model("Heads", __base__=_NamedHeads, **_CORE_HEADS)
 class Augment(Section):
     """For each perturbation, the chance that it replaces an example in an epoch, where it applies."""
 
+    value_swapped: Share = 0
     value_absent: Share = 0
     value_misspelled: Share = 0
     value_partial: Share = 0

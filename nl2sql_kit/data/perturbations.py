@@ -6,6 +6,7 @@ Each takes a labelled example and a source of randomness, and returns None where
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from random import Random
 
 from nl2sql_kit.data.alignment import align, align_grounded
@@ -19,6 +20,7 @@ from nl2sql_kit.text.terms import STOP_TERMS, term_of
 
 Perturbation = Callable[[Example, Random], Example | None]
 
+_LONGEST_VALUE = 50  # in characters
 _EMPTY_NAMES = ("data", "data", "Sheet1", "t", "export", "table", "Book2", "report 2025")
 _DISTRACTORS = {
     "Internal ref": lambda random: f"X{random.randrange(10**5):05}Q",
@@ -50,6 +52,19 @@ def value_absent(example: Example, random: Random) -> Example | None:
     """Remove the rows that hold one of the text values."""
     indexes = text_equalities(example)
     return without_rows_of(example, random.choice(indexes)) if indexes else None
+
+
+def value_swapped(example: Example, random: Random) -> Example | None:
+    """Put another cell of its column in the place of each text value."""
+    values = sorted(_text_values(example), key=lambda value: value[1], reverse=True)  # so that no span moves
+    if not values or any(later.overlaps(earlier) for (_, later), (_, earlier) in pairwise(values)):
+        return None
+    for index, span in values:
+        column = example.table.columns[example.gold.conditions[index].column]
+        cells = [str(cell).strip() for cell in column.distinct if cell is not None]
+        if cells := [cell for cell in cells if len(cell) <= _LONGEST_VALUE and any(map(str.isalnum, cell))]:
+            example = rewritten(example, index, span, random.choice(cells))
+    return example
 
 
 def value_misspelled(example: Example, random: Random) -> Example | None:

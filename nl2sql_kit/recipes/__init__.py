@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from nl2sql_kit.errors import UserError, closest_match
 
-RECIPES = ("sample", "fast", "best", "general", "adapt", "sqlova-small", "sqlova", "study")
+RECIPES = ("sample", "fast", "best", "general", "adapt", "sqlova", "sqlova-small", "headers", "sqlova-tuned", "study")
 
 
 def recipe_text(name: str) -> str:

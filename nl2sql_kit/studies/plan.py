@@ -18,7 +18,7 @@ from nl2sql_kit.pretrained import locate_run
 from nl2sql_kit.system.files import check_format, digest, read_json, sha256_of
 from nl2sql_kit.system.sources import Hashes, source_hashes
 from nl2sql_kit.training import train
-from nl2sql_kit.training.corpus import LATER_PERTURBATIONS, Corpus, corpus_key, examples_hash, read_corpus
+from nl2sql_kit.training.corpus import ADDED_PERTURBATIONS, Corpus, corpus_key, examples_hash, read_corpus
 from nl2sql_kit.training.environment import check_trackers
 from nl2sql_kit.training.initial import new_model
 from nl2sql_kit.training.optimizer import Optimizer
@@ -144,7 +144,7 @@ def _trial(variant: str, config: Config, corpus: Corpus, scored: Scored, code: C
     # Data and plugins count by content, so that moving them redoes nothing and editing them does.
     # Nor does an unused setting of a later release, so that the trials of an earlier one stay finished.
     settings, usual = config.training, Training()
-    unused = {name for name in LATER_PERTURBATIONS if not getattr(settings.augment, name)}
+    unused = {name for name in ADDED_PERTURBATIONS if not getattr(settings.augment, name)}
     ignored: Any = {
         "data": True,
         "extra_data": True,

@@ -31,13 +31,15 @@ _PERTURBATIONS: dict[str, perturbations.Perturbation] = {
     "columns_shuffled": perturbations.columns_shuffled,
     "distractor_columns": perturbations.distractor_columns,
 }
-# These draw their own random numbers, so that using one does not change what the others do.
-LATER_PERTURBATIONS: dict[str, perturbations.Perturbation] = {
+# These two stages draw their own random numbers, so that using one does not change what the others do.
+_EARLIER_PERTURBATIONS: dict[str, perturbations.Perturbation] = {"value_swapped": perturbations.value_swapped}
+_LATER_PERTURBATIONS: dict[str, perturbations.Perturbation] = {
     "opposite": opposites.opposite,
     "column_missing": perturbations.column_missing,
     "table_unnamed": perturbations.table_unnamed,
     "question_misspelled": perturbations.question_misspelled,
 }
+ADDED_PERTURBATIONS = (*_EARLIER_PERTURBATIONS, *_LATER_PERTURBATIONS)  # since release 0.1.0
 _VOCABULARY_ENDS = (Operator.PLACEHOLDER, Operator.NOT_EQUAL, Operator.FILLED)  # WikiSQL's, all comparisons, all
 
 
@@ -114,7 +116,11 @@ def corpus_key(config: Config) -> str:
 
 
 def augmented(examples: Sequence[Example], augment: Augment, seed: str) -> Iterator[Example]:
-    stages = ((_PERTURBATIONS, Random(seed)), (LATER_PERTURBATIONS, Random(f"last {seed}")))
+    stages = (
+        (_EARLIER_PERTURBATIONS, Random(f"first {seed}")),
+        (_PERTURBATIONS, Random(seed)),
+        (_LATER_PERTURBATIONS, Random(f"last {seed}")),
+    )
     for example in examples:
         for stage, random in stages:
             for name, perturb in stage.items():

@@ -41,6 +41,13 @@ def test_best_keeps_the_data_and_perturbations_of_fast():
     assert changed == {"encoder.model", "decoder.name", "training.epochs", "training.encoder_learning_rate"}
 
 
+def test_sqlova_tuned_is_sqlovas_architecture_on_the_encoder_that_headers_trains(cli, tmp_path):
+    tuned, headers, paper = (json.loads(recipe_text(name)) for name in ("sqlova-tuned", "headers", "sqlova"))
+    assert (tuned["encoder"], tuned["heads"], tuned["decoder"]) == (headers["encoder"], paper["heads"], paper["decoder"])
+    cli("init", "sqlova-tuned", "--out", tmp_path / "tuned.json").ok()
+    cli("train", tmp_path / "tuned.json", "--out", tmp_path / "run").fails_with("headers", "Train that run first")
+
+
 def test_paths_in_a_config_start_at_the_config_and_others_here(tmp_path, monkeypatch):
     (tmp_path / "configs").mkdir()
     (tmp_path / "configs" / "c.json").write_text('{"data": {"name": "wikisql", "path": "data"}}')
@@ -70,6 +77,7 @@ def test_the_schema_agrees_with_the_loader(cli):
     for name in CONFIGS:
         values = json.loads(recipe_text(name))
         assert validator.is_valid(values)
+        values = overridden(values, {"training.start_from": None})
         assert validator.is_valid(build_config(values, name).model_dump(mode="json"))
     for change in ({"heads.where_value.hiden_size": 3}, {"decoder.name": "beam"}, {"training.epochs": 0}):
         values = overridden(json.loads(recipe_text("fast")), change)

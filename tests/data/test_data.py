@@ -160,3 +160,16 @@ def test_a_pasted_line_separator_does_not_split_a_question(tmp_path):
     (tmp_path / "q.txt").write_bytes("Who scored\u202812 points?\r\n\r\nWho scored 7?\r".encode())
     examples = read_questions(tmp_path / "q.txt", TableSource(Database.of(PLAYERS)), labelled=False)
     assert [each.question for each in examples] == ["Who scored\u202812 points?", "Who scored 7?"]
+
+
+def test_swapped_values_are_cells_of_their_columns_and_numbers_stay():
+    conditions = [[1, 0, "red foxes"], [2, 1, 5], [0, 0, "Ada Vale"]]
+    original, questions = example("When did Ada Vale of the red foxes score over 5?", 5, 0, conditions), set()
+    for seed in range(20):
+        swapped = perturbations.value_swapped(original, Random(seed))
+        team, points, player = (condition.value for condition in swapped.query.conditions)
+        assert swapped.question == f"When did {player} of the {team} score over 5?"
+        assert (team in PLAYERS.columns[1].distinct, points, player in PLAYERS.columns[0].distinct) == (True, 5, True)
+        questions.add(swapped.question)
+    assert len(questions) > 5
+    assert perturbations.value_swapped(example("Who scored over 5?", 0, 0, [[2, 1, 5]]), Random(0)) is None

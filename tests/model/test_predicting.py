@@ -29,7 +29,7 @@ def test_a_prediction_depends_on_neither_batch_mates_nor_gold(sample_run, decode
     assert predictor.predict([replace(each, query=query(0, 3)) for each in examples]) == together
     assert [each.query for each in alone] == [each.query for each in together]
     assert [each.confidence for each in alone] == pytest.approx(
-        [each.confidence for each in together], abs=1e-4 if precision == "fp32" else 0.03
+        [each.confidence for each in together], abs=0.03 if precision == "bf16" else 1e-4
     )
 
 
