@@ -75,8 +75,8 @@ def _from_run(source: Run, config: Config, corpus: Corpus) -> Start:
         is_same = all(key.endswith(_FREE_ON_START_FROM) for key, _, _ in changes)
         may_grow = is_same and model.operator_count > source.operator_count
         stored = under(f"head.{slot}.", weights)
-        if theirs and theirs.name != ours.name and not stored.keys() <= head.state_dict().keys():
-            stored = {}  # it is no subclass of the old head, so a shared name is chance
+        if theirs and theirs.name != ours.name and not _extends(head, registry.heads[slot], theirs.name, stored):
+            stored = {}  # a shared name is chance
         new, count = _load_what_fits(head, stored, may_grow), len(head.state_dict())
         if new and not config.training.trains(slot):
             raise UserError(f'training.only_heads: the head of "{slot}" is new, and would stay untrained. List it.')
@@ -87,6 +87,13 @@ def _from_run(source: Run, config: Config, corpus: Corpus) -> Start:
         elif not is_same:
             notes.append(f'{slot}: the head "{ours.name}" has changed, but all its weights were found.')
     return Start(model, notes)
+
+
+def _extends(head: Head, heads: registry.Registry, old_name: str, stored: dict[str, Tensor]) -> bool:
+    """Whether it is a subclass of the old head. A plugin's class may not be loaded, so its weights' names must tell."""
+    if heads.is_built_in(old_name):
+        return isinstance(head, heads.get(old_name))
+    return stored.keys() <= head.state_dict().keys()
 
 
 def _load_what_fits(head: Head, stored: dict[str, Tensor], may_grow: bool) -> list[str]:

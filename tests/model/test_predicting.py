@@ -24,12 +24,12 @@ SHORT = 80
 @pytest.mark.parametrize("decoder", ["greedy", "execution_guided", "joint", "consensus"])
 def test_a_prediction_depends_on_neither_batch_mates_nor_gold(sample_run, decoder, precision):
     predictor, examples = Run(sample_run).predictor(decoder=Component(name=decoder), precision=precision), DEV[:40]
-    together = predictor.predict(examples)
+    together, is_bf16 = predictor.predict(examples), precision == "auto" and torch.cuda.is_available()
     alone = [predictor.predict([replace(each, query=None)])[0] for each in examples]
     assert predictor.predict([replace(each, query=query(0, 3)) for each in examples]) == together
     assert [each.query for each in alone] == [each.query for each in together]
     assert [each.confidence for each in alone] == pytest.approx(
-        [each.confidence for each in together], abs=0.03 if precision == "bf16" else 1e-4
+        [each.confidence for each in together], abs=0.03 if is_bf16 else 1e-4
     )
 
 

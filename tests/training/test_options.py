@@ -225,3 +225,13 @@ def test_the_manuals_examples_work(tiny_run, tmp_path):
     )
     assert list(last["losses"]) == ["aggregation"] and last["loss"] < first["loss"]
     check_head(registry.aggregation.get("focal"))
+
+
+def test_an_unrelated_head_takes_no_weight_that_shares_a_name_by_chance(tiny_run, tmp_path, capsys):
+    config = {
+        "data": {"name": "generated", "questions": 8},
+        "heads": {"where_column": {"name": "sqlova", "hidden_size": 8}},  # like `light`, it has an output.bias
+        "training": {"epochs": 1, "precision": "fp32"},
+    }
+    train(config, tmp_path / "run", start_from=tiny_run)
+    assert 'where_column: the head "sqlova" is new.' in capsys.readouterr().err
