@@ -17,7 +17,6 @@ from nl2sql_kit.decoders import Prediction, Scorer
 from nl2sql_kit.errors import QueryError
 from nl2sql_kit.model.labels import in_view
 from nl2sql_kit.model.wide_tables import hidden_columns
-from nl2sql_kit.pages import render
 from nl2sql_kit.slots import CORE_SLOTS, SLOTS
 from nl2sql_kit.sql.engine import Engine, engine_for
 from nl2sql_kit.sql.query import VALUELESS, Aggregate, Operator, Query
@@ -87,6 +86,8 @@ def explain(example: Example, scorer: Scorer, prediction: Prediction, answer: An
     charts += _optional_charts(scorer, query, prediction.candidates[0].spans)
     attention = {"encoder": scorer.encoder_attention, **{slot: scorer.attention(slot) for slot in slots}}
     engine = engine_for(example.table)
+    from nl2sql_kit.pages import render  # slow to import, and `ask` needs no page
+
     page = render(
         "explanation.html",
         answer=answer,

@@ -18,9 +18,9 @@ def tune_process() -> None:
     """Settings that make a CPU quicker on batches of changing shape. Call it before the first batch."""
     global _is_owned
     _is_owned = True
-    # Importing torch makes a million objects that live to the end. Walking them, again and again and once more at the
-    # exit, would take a third of a short command.
-    gc.set_threshold(200_000)
+    # Importing torch makes many objects that live to the end. Walking them, again and again and once more at the exit,
+    # would take a quarter of a short command.
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     # oneDNN compiles a kernel per operation and shape, and by default forgets them sooner than they recur.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):

@@ -13,7 +13,7 @@ from nl2sql_kit.asking.assistant import load
 from nl2sql_kit.data.example import Example
 from nl2sql_kit.encoders import Batch
 from nl2sql_kit.evaluation.scores import summarise
-from nl2sql_kit.evaluation.speed.timing import Figures, matrix_peak, operations_per_token, seconds
+from nl2sql_kit.evaluation.speed.timing import Figures, seconds
 from nl2sql_kit.evaluation.verdicts import judge_all
 from nl2sql_kit.model.predictor import BATCH_SIZE, Predictor
 from nl2sql_kit.model.runs import Run
@@ -60,7 +60,6 @@ def predict(folder: Path, data: Path | None) -> Figures:
         bare_elapsed += seconds(forward, batches[turn * len(batches) // _ROUNDS : (turn + 1) * len(batches) // _ROUNDS])
     scores = [summarise(judge_all(dev, [each.query for each in found])) for found in (predictions, exact.predict(dev))]
     kind = "int8" if device.type == "cpu" else "bf16" if encoder.bf16 else "fp32"
-    operations = sum(len(each.token_ids) for each in features) * operations_per_token(bare)
     return {
         "precision": kind,
         "questions_per_second": len(dev) / elapsed,
@@ -68,7 +67,6 @@ def predict(folder: Path, data: Path | None) -> Figures:
         "ratio": bare_elapsed / elapsed,
         "lf": scores[0].lf_accuracy,
         "lf_in_fp32": scores[1].lf_accuracy,
-        "share_of_matrix_peak": operations / elapsed / matrix_peak(kind),
     }
 
 

@@ -39,10 +39,9 @@ def matrix_peak(kind: str) -> float:
     """Operations per second: the best of many products, since the aim is what the machine can do."""
     best = 0.0
     for rows, inner, columns in ((1280, 384, 1536), (1024, 1024, 1024), (4096, 768, 768)):
-        dtype = {"fp32": torch.float32, "bf16": torch.bfloat16, "int8": torch.int8}[kind]
+        dtype = {"fp32": torch.float32, "bf16": torch.bfloat16}[kind]
         first, second = (torch.randn(size, inner).to(best_device(), dtype) for size in (rows, columns))
-        multiply = torch._int_mm if kind == "int8" else torch.mm
-        best = max(best, 2 * rows * inner * columns / min(seconds(multiply, first, second.T) for _ in range(15)))
+        best = max(best, 2 * rows * inner * columns / min(seconds(torch.mm, first, second.T) for _ in range(15)))
     return best
 
 
@@ -56,8 +55,6 @@ def machine() -> Figures:
     kinds = ["fp32"]
     if has_bf16(device):
         kinds.append("bf16")
-    if device.type == "cpu":
-        kinds.append("int8")
     name = torch.cuda.get_device_name() if device.type == "cuda" else torch.cpu.get_capabilities().get("cpu_name")
     about = {"device": name or platform.machine(), "threads": torch.get_num_threads(), "torch": torch.__version__}
     return about | {f"{kind}_peak_billion_operations_per_second": matrix_peak(kind) / 1e9 for kind in kinds}
