@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from typing import Protocol
 
 from nl2sql_kit.tables.column import Column
+from nl2sql_kit.tables.table import forgotten_with_tables
 from nl2sql_kit.text.terms import terms
 
 SHORTEST_TYPO = 5  # shorter words are too often one letter away from another word
@@ -36,6 +37,7 @@ def key_of(cell: str) -> str:
     return _joined_terms(cell) if len(cell) <= LONGEST_CELL else ""
 
 
+@forgotten_with_tables
 @lru_cache(maxsize=1 << 15)  # cells recur in a data set's tables, and in their perturbed copies
 def _joined_terms(cell: str) -> str:
     return " ".join(terms(cell))

@@ -14,6 +14,7 @@ from nl2sql_kit.text.digits import DECIMAL_MARKS, DecimalMark
 from nl2sql_kit.text.spans import UNPRINTABLE
 
 Derived = TypeVar("Derived")
+Cache = TypeVar("Cache")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,8 +90,12 @@ _caches: list[Any] = []
 
 
 def cached_per_table(derive: Callable[[Table], Derived]) -> Callable[[Table], Derived]:
-    _caches.append(cached := lru_cache(maxsize=_TABLES_CACHED)(derive))
-    return cached
+    return forgotten_with_tables(lru_cache(maxsize=_TABLES_CACHED)(derive))
+
+
+def forgotten_with_tables(cache: Cache) -> Cache:
+    _caches.append(cache)
+    return cache
 
 
 def forget_tables() -> None:

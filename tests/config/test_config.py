@@ -43,7 +43,11 @@ def test_best_keeps_the_data_and_perturbations_of_fast():
 
 def test_sqlova_tuned_is_sqlovas_architecture_on_the_encoder_that_headers_trains(cli, tmp_path):
     tuned, headers, paper = (json.loads(recipe_text(name)) for name in ("sqlova-tuned", "headers", "sqlova"))
-    assert (tuned["encoder"], tuned["heads"], tuned["decoder"]) == (headers["encoder"], paper["heads"], paper["decoder"])
+    assert (tuned["encoder"], tuned["heads"], tuned["decoder"]) == (
+        headers["encoder"],
+        paper["heads"],
+        paper["decoder"],
+    )
     cli("init", "sqlova-tuned", "--out", tmp_path / "tuned.json").ok()
     cli("train", tmp_path / "tuned.json", "--out", tmp_path / "run").fails_with("headers", "Train that run first")
 
