@@ -1,5 +1,7 @@
 """Spreading work that is all Python over the cores."""
 
+import ctypes
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -15,6 +17,7 @@ Result = TypeVar("Result")
 
 _MOST_WORKERS = 8  # each comes to hold a copy of the objects that it reads
 _FEWEST_ITEMS = 4
+_SET_PARENT_DEATH_SIGNAL = 1
 
 
 def forked(compute: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -29,7 +32,6 @@ def forked(compute: Callable[[Item], Result], items: Sequence[Item]) -> list[Res
         except UserError as error:  # the loader would put a traceback into its message
             return error
 
-    # Unlike those of the standard library's pools, a loader's workers end when their parent is killed.
     dataset: Any = items
     options: dict[str, Any] = {
         "num_workers": workers,
@@ -37,8 +39,13 @@ def forked(compute: Callable[[Item], Result], items: Sequence[Item]) -> list[Res
         "generator": torch.Generator(),
     }
     results = []
-    for result in DataLoader(dataset, batch_size=None, collate_fn=outcome, **options):
+    for result in DataLoader(dataset, batch_size=None, collate_fn=outcome, worker_init_fn=_end_with_parent, **options):
         if isinstance(result, UserError):
             raise result
         results.append(result)
     return results
+
+
+def _end_with_parent(worker: int) -> None:
+    """Or a killed parent's workers would wait for ever to hand over their results, holding its locks."""
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)

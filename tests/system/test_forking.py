@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 
 import pytest
@@ -35,3 +36,18 @@ def test_bad_input_keeps_its_message():
 
     with pytest.raises(UserError, match=r"^line 0: too long\.$"):
         forking.forked(refuse, range(6))
+
+
+def test_workers_end_when_their_parent_is_killed():
+    program = """
+import os, time, torch
+from nl2sql_kit.system.forking import forked
+from nl2sql_kit.system.process import tune_process
+tune_process()
+torch.set_num_threads(2)
+forked(lambda item: os.write(1, b"busy\\n") and time.sleep(90), range(4))
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, bufsize=0) as parent:
+        assert all(parent.stdout.readline() for _ in range(2))
+        parent.kill()
+        assert parent.communicate(timeout=60)[0].strip() == b""  # a living worker would keep the pipe open
