@@ -9,6 +9,7 @@ from contextlib import suppress
 import torch
 from torch import Tensor
 
+from nl2sql_kit.encoders.rounding import rounded
 from nl2sql_kit.system.files import atomic, cache_folder, digest
 
 INPUT = "hidden0"
@@ -53,8 +54,8 @@ def layer_weights(layer: dict[str, Tensor], number: int, largest_code: int) -> d
     weights: dict[str, Tensor] = {}
     for name, parts in _PRODUCTS.items():
         matrix, bias = (torch.cat([layer[f"{part}.{kind}"] for part in parts]) for kind in ("weight", "bias"))
-        scales = matrix.abs().amax(1).clamp(min=1e-8) / largest_code  # [outputs]
-        codes = matrix.div_(scales[:, None]).round_().to(torch.int8).T.contiguous()  # [inputs, outputs]
+        codes, scales = rounded(matrix, largest_code)
+        codes, scales = codes.T.contiguous(), scales[:, 0]  # [inputs, outputs] and [outputs]
         weights |= {f"{name}{number}_codes": codes, f"{name}{number}_scales": scales, f"{name}{number}_bias": bias}
     for name, part in _NORMS.items():
         weights |= {f"{name}{number}_{kind}": layer[f"{part}.{kind}"].clone() for kind in ("weight", "bias")}

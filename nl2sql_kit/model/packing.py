@@ -4,8 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import torch
-
+from nl2sql_kit.encoders.rounding import rounded
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.model.card import write_card
 from nl2sql_kit.model.runs import PACKED_RUN_FORMAT, SCALES, Run
@@ -21,8 +20,7 @@ def pack(source: Run, folder: Path) -> None:
     tensors = {}
     for name, weight in source.weights().items():
         if weight.dim() == 2 and weight.is_floating_point() and weight.numel() >= _SMALLEST_PACKED:
-            scales = weight.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127  # [rows, 1]
-            tensors[name], tensors[name + SCALES] = (weight / scales).round().to(torch.int8), scales
+            tensors[name], tensors[name + SCALES] = rounded(weight)
         else:
             tensors[name] = weight
     with atomic(folder) as scratch:

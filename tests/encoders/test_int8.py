@@ -9,6 +9,7 @@ import torch
 
 from nl2sql_kit import Table
 from nl2sql_kit.encoders import Batch, TransformerEncoder, onnx_layers
+from nl2sql_kit.encoders.rounding import rounded
 from nl2sql_kit.encoders.stored_bert import StoredBert, stored_bert_is_enough
 from nl2sql_kit.testing.common import EXAMPLES, batch_of
 from support import MINILM
@@ -86,3 +87,13 @@ def test_ask_needs_no_transformers_and_leaves_no_telemetry_identifier(players_cs
     )
     assert finished.stdout.split() == ["[4]", "False"]
     assert list(home.iterdir()) == []
+
+
+@pytest.mark.parametrize("largest_code", [127, 63])
+def test_rounding_keeps_what_was_learned_on_top_of_packed_weights(largest_code):
+    generator = torch.Generator().manual_seed(0)
+    codes, scales = rounded(torch.randn(400, 400, generator=generator))
+    packed, learned = codes * scales, 0.1 * scales * torch.randn(400, 400, generator=generator)
+    assert torch.equal(rounded(packed)[0], codes)
+    kept = torch.mul(*rounded(packed + learned, largest_code)) - packed
+    assert 0.75 < (kept * learned).sum() / learned.square().sum() < 1.5  # on the same grid, it would be about 0
