@@ -1,5 +1,6 @@
 """The state of PyTorch and accelerate that training cannot do without. A caller gets its own back afterwards."""
 
+import atexit
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,9 @@ from accelerate.tracking import get_available_trackers
 from nl2sql_kit.config.schema import Config
 from nl2sql_kit.errors import UserError
 from nl2sql_kit.system.process import owns_process
+
+if torch.distributed.is_available():
+    import torch.distributed.nn  # before any process group exists, or its default arguments would keep that alive
 
 
 def new_accelerator(config: Config, folder: Path | None = None) -> Accelerator:
@@ -29,11 +33,24 @@ def new_accelerator(config: Config, folder: Path | None = None) -> Accelerator:
 def accelerated(config: Config, folder: Path) -> Iterator[Accelerator]:
     """The first `Accelerator` of a process fixes the settings of all later ones, unless its state is reset."""
     is_first = not PartialState._shared_state
+    had_group = torch.distributed.is_available() and torch.distributed.is_initialized()
     try:
-        yield new_accelerator(config, folder)
+        accelerator = new_accelerator(config, folder)
+        yield accelerator
+        if accelerator.use_distributed:
+            accelerator.wait_for_everyone()  # until the main process has finished the run
+            accelerator.free_memory()  # the replica holds the group
+            if not had_group:
+                atexit.register(_end_group)  # no sooner: PyTorch cannot safely make a second one for the next run
     finally:
         if is_first and not owns_process():
             AcceleratorState._reset_state(reset_partial_state=True)
+
+
+def _end_group() -> None:
+    """Its threads end with the last reference to it. One that is still at work when Python exits aborts the process."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
 
 
 def is_main_process() -> bool:

@@ -77,7 +77,8 @@ def _train(run: Run, config: Config, corpus: Corpus | None, accelerator: Acceler
             write_card(run)
             if corpus.notice:
                 say(corpus.notice, "yellow")
-    accelerator.end_training()
+    for tracker in accelerator.trackers:  # `end_training` would also end the process group, even a caller's
+        tracker.finish()
 
 
 def _check_folder(run: Run, config: Config, resume: bool) -> bool:

@@ -26,6 +26,7 @@ from nl2sql_kit.training.optimizer import Optimizer
 from support import COMMAND, PLAYERS, example, free_port, read_lines
 
 NO_DROPOUT = {"encoder.dropout": 0.0}
+LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 
 
 def weights(folder):
@@ -159,23 +160,18 @@ def test_accumulation_equals_a_larger_batch(tiny_config):
     assert_close(results[0][1], results[1][1])
 
 
+def launch_two(*arguments):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": LOOPBACK}
+    subprocess.run([*launcher, f"--master-port={free_port()}", *arguments], check=True, env=environment, timeout=300)
+
+
 def test_two_processes_match_one(tiny_config, tmp_path):
     # The last batch has one example, so that a process has nothing to do, and dev has an odd number.
     overrides = NO_DROPOUT | {"data.questions": 105, "training.batch_size": 13}
     alone = trained(tiny_config, tmp_path / "one", **overrides)
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={free_port()}",
-    ]
     settings = [part for key, value in overrides.items() for part in ("--set", f"{key}={value}")]
-    command = [*launcher, *COMMAND[1:], "train", tiny_config, "--out", tmp_path / "two", *settings]
-    subprocess.run(
-        command, check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    )
+    launch_two(*COMMAND[1:], "train", tiny_config, "--out", tmp_path / "two", *settings)
     assert Run(tmp_path / "two").about["device"]["processes"] == 2
     assert_close(weights(alone), weights(tmp_path / "two"))
     one, two = (
@@ -184,6 +180,41 @@ def test_two_processes_match_one(tiny_config, tmp_path):
     )
     assert one == two
     assert [question for question, _ in two] == [each.question for each in SampleReader(questions=105).read("dev")]
+
+
+TWO_RUNS = """
+import atexit, gc, os, sys
+from pathlib import Path
+
+config, folder = sys.argv[1], Path(sys.argv[2])
+
+def note_threads():
+    names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    (folder / f"threads of {os.environ['RANK']}").write_text("".join(names))
+
+atexit.register(note_threads)  # the first in, so the last to run
+gc.disable()  # or a collection might happen to free what holds the group
+import nl2sql_kit
+
+for name in ("first", "second", "second"):
+    assert nl2sql_kit.train(config, folder / name, resume=True).about["finished"]
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_processes_finish_runs_together_and_leave_no_thread_to_abort_their_exit(tiny_config, tmp_path):
+    (tmp_path / "program.py").write_text(TWO_RUNS)
+    launch_two(tmp_path / "program.py", tiny_config, tmp_path)
+    for rank in (0, 1):
+        assert "gloo" not in (tmp_path / f"threads of {rank}").read_text()
+
+
+def test_a_callers_process_group_is_left_open(tiny_config, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", LOOPBACK)
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    trained(tiny_config, tmp_path / "run")
+    assert torch.distributed.is_initialized()
+    torch.distributed.destroy_process_group()
 
 
 def test_rates_warm_up_and_decay(tiny_config):
