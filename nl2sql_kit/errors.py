@@ -12,6 +12,10 @@ class QueryError(UserError):
     """A query that is malformed or does not fit its table."""
 
 
+class Ambiguous(QueryError):
+    """Only the person can settle what some words of their question stand for."""
+
+
 def closest_match(name: str, choices: Iterable[str]) -> str:
     """An extra line for an error message, or nothing if no choice is close."""
     matches = get_close_matches(name, list(choices), n=1)

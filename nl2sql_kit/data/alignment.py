@@ -44,6 +44,7 @@ def align_grounded(example: Example) -> list[Span | None]:
 def _value_spans(column: int, grounder: Grounder) -> list[Span]:
     cells = grounder.columns[column]
     numbers, dates = [each.span for each in grounder.quantities], [each.span for each in grounder.dates]
+    dates += [each.span for each in grounder.decades if not any(map(each.span.overlaps, dates))]
     if cells.kind == "number":
         return numbers + [date for date in dates if not any(map(date.overlaps, numbers))]
     if cells.holds_dates:

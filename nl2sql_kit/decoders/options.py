@@ -27,6 +27,7 @@ class Option(NamedTuple):
     rows: int  # a set of rows, one bit each
     misplaced: bool  # an equality that matches no row, although its words name a cell elsewhere
     absent: bool  # any other equality that matches no row
+    has_two_ends: bool = False  # its words are a decade, and so may give another condition the other bound
 
 
 def as_bits(rows: NDArray[np.bool_]) -> int:

@@ -144,11 +144,13 @@ def _clauses(
 
 
 def _pair_gain(first: Option, second: Option, has_or: bool) -> float:
-    if first.span.overlaps(second.span):
-        return -np.inf
-    if first.condition.column != second.condition.column:
-        return 0.0
+    share_a_column = first.condition.column == second.condition.column
     operators = {first.condition.operator, second.condition.operator}
+    if first.span.overlaps(second.span):
+        are_its_ends = first.has_two_ends and second.has_two_ends and operators == {Operator.AT_LEAST, Operator.AT_MOST}
+        return _SHARED_COLUMN_BONUS if share_a_column and are_its_ends else -np.inf
+    if not share_a_column:
+        return 0.0
     values = (first.condition.value, second.condition.value)
     if has_or and any(map(is_yes, values)) and any(map(is_no, values)) and not (first.span.end or second.span.end):
         return -np.inf  # "yes or no" is no condition

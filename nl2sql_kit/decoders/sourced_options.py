@@ -47,7 +47,10 @@ def best_sourced_options(scorer: Scorer, engines: Sequence[Engine], limit: int) 
             proposals[pair, Source.WORDS, scorer.span(index, first, last)] = score
         found = _grounded(proposals, pairs, scorer, index)
         options = (executed(score, condition, span, matches, engine) for score, condition, span in found[:limit])
-        yield [option for option in options if option]
+        decade_at = scorer.context(index).grounder.decade_at
+        yield [
+            each._replace(has_two_ends=bool(decade_at(each.condition.column, each.span))) for each in options if each
+        ]
 
 
 def _best_entries(scores: torch.Tensor) -> list[tuple[float, int, int]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nl2sql_kit.grounding.quantities import RANGE_MIDDLE
 from nl2sql_kit.text.dates import DATE_ORDERS, MONTHS, PART_OF_YEAR, WEEKDAY, parse_period
 from nl2sql_kit.text.spans import Span
-from nl2sql_kit.text.terms import term_spans
+from nl2sql_kit.text.terms import located_terms
 
 _MONTH, _DAY = rf"(?:{'|'.join(MONTHS)})\b", r"\d\d?(?:st|nd|rd|th)?\b"
 _DATE_START = re.compile(rf"\d|(?:{'|'.join(MONTHS)}|{PART_OF_YEAR}|{WEEKDAY})\b", re.IGNORECASE)
@@ -44,7 +44,7 @@ def find_times(question: str) -> list[Span]:
 
 
 def _full_dates(question: str) -> list[Moment]:
-    spans, found, end = term_spans(question), [], 0
+    (_, spans), found, end = located_terms(question), [], 0
     for index, first in enumerate(spans):
         if first.start < end or not _DATE_START.match(question, first.start):
             continue

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from nl2sql_kit.errors import QueryError
+from nl2sql_kit.errors import Ambiguous, QueryError
+from nl2sql_kit.grounding.decades import Decade, find_decades, first_year
 from nl2sql_kit.grounding.moments import Moment, are_a_range, find_dates, find_times
 from nl2sql_kit.grounding.quantities import Quantity, find_quantities, scale_factor
 from nl2sql_kit.grounding.units import conversion
 from nl2sql_kit.sql.conditions import read_period
-from nl2sql_kit.sql.query import ORDERINGS, PATTERNS, UPPER_BOUNDS, Operator
+from nl2sql_kit.sql.query import BOUNDS_AT_END, ORDERINGS, PATTERNS, UPPER_BOUNDS, Operator
 from nl2sql_kit.tables.cell_index import find_matches, index_for
 from nl2sql_kit.tables.column import Column
 from nl2sql_kit.tables.mentions import header_terms
@@ -26,11 +27,7 @@ from nl2sql_kit.text.times import parse_time
 _OPTIONS_LISTED = 5
 _QUOTES = "\"'“”‘’ "
 
-Found = TypeVar("Found", Quantity, Moment)
-
-
-class Ambiguous(QueryError):
-    """Only the person can settle what the words stand for."""
+Found = TypeVar("Found", Quantity, Moment, Decade)
 
 
 class Grounded(NamedTuple):
@@ -52,6 +49,10 @@ class Grounder:
         return find_dates(self.question)
 
     @cached_property
+    def decades(self) -> list[Decade]:
+        return find_decades(self.question)
+
+    @cached_property
     def times(self) -> list[Span]:
         return find_times(self.question)
 
@@ -60,6 +61,8 @@ class Grounder:
         cells, written = self.columns[column], span.cut(self.question)
         if operator in PATTERNS:
             return self._part_of_text(column, written.strip(_QUOTES) or written)
+        if decade := self.decade_at(column, span):
+            return self._decade(cells, operator, decade)
         if cells.kind == "number":
             return self._number(column, operator, span)
         if cells.kind == "date" or (cells.holds_dates and fold(written) not in cells.spellings):
@@ -72,6 +75,20 @@ class Grounder:
 
     def quantity_at(self, span: Span) -> Quantity | None:
         return _at(span, self.quantities)
+
+    def decade_at(self, column: int, span: Span) -> Decade | None:
+        """On a column of other numbers, "60s" is an age or some seconds."""
+        cells, decade = self.columns[column], _at(span, self.decades)
+        return decade if decade and (cells.kind == "date" or cells.holds_years) else None
+
+    def _decade(self, cells: Column, operator: Operator, decade: Decade) -> Grounded:
+        written = decade.span.cut(self.question)
+        first = first_year(decade, written, cells)
+        name, note = f"{first}s", f'"{written}" was read as {first} to {first + 9}.'
+        if operator not in ORDERINGS:
+            return Grounded(name, note)
+        start, end = read_period(cells, name) if cells.kind == "date" else (first, first + 9)
+        return Grounded(end if operator in BOUNDS_AT_END else start, note)
 
     def _number(self, column: int, operator: Operator, span: Span) -> Grounded:
         cells, written, quantity = self.columns[column], span.cut(self.question), self.quantity_at(span)
@@ -115,8 +132,7 @@ class Grounder:
             period = read_period(cells, text)
         except QueryError as error:
             raise Ambiguous(str(error)) from error
-        # "After May" starts once May has ended; "up to May" includes all of it.
-        bound = period.last if operator in (Operator.GREATER, Operator.AT_MOST) else period.first
+        bound = period.last if operator in BOUNDS_AT_END else period.first
         value = bound if operator in ORDERINGS else period_name(period) or text
         return Grounded(value, "" if moment.has_year else f'"{moment.text}" was read as {text}.')
 

@@ -14,7 +14,7 @@ from nl2sql_kit.tables.cell_index import Closeness, find_matches
 from nl2sql_kit.tables.mentions import header_terms, named_shares
 from nl2sql_kit.tables.table import Table
 from nl2sql_kit.tables.views import ROWS, TableView
-from nl2sql_kit.text.terms import terms
+from nl2sql_kit.text.terms import located_terms, terms
 
 WIDEST_WHOLE = 48  # columns; WikiSQL's widest table has 44, so models know nothing wider
 COLUMNS_CHOSEN = 16
@@ -62,8 +62,8 @@ def how_it_fits(encoder: Encoder, slots: Collection[str], example: Example) -> L
 
 
 def _by_relevance(question: str, table: Table, read_cells: bool) -> list[int]:
-    asked = set(terms(question))
-    spelled = " ".join(terms(question))
+    in_order, _ = located_terms(question)
+    asked, spelled = set(in_order), " ".join(in_order)
     relevance = [
         2 * share + 0.2 * len(header_terms(name) & asked) + fuzz.partial_ratio(" ".join(terms(name)), spelled) / 200
         for share, name in zip(named_shares(question, table), table.header, strict=True)

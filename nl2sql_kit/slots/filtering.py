@@ -4,8 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from enum import IntEnum
 
-from nl2sql_kit.errors import QueryError
-from nl2sql_kit.grounding import Ambiguous
+from nl2sql_kit.errors import Ambiguous, QueryError
 from nl2sql_kit.grounding.flags import flags_of, is_no, is_yes
 from nl2sql_kit.slots.base import UNKNOWN, Choice, Context, Slot
 from nl2sql_kit.sql.conditions import bind

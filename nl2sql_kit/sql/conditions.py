@@ -11,9 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nl2sql_kit.errors import QueryError
-from nl2sql_kit.sql.query import ORDERINGS, PATTERNS, VALUELESS, Aggregate, Condition, Operator, OtherColumn, Statistic
+from nl2sql_kit.sql.query import (
+    BOUNDS_AT_END,
+    ORDERINGS,
+    PATTERNS,
+    VALUELESS,
+    Aggregate,
+    Condition,
+    Operator,
+    OtherColumn,
+    Statistic,
+)
 from nl2sql_kit.tables.column import Column
-from nl2sql_kit.text.dates import DATE_ORDERS, Period, parse_period
+from nl2sql_kit.text.dates import DATE_ORDERS, Period, parse_decade, parse_period
 from nl2sql_kit.text.numbers import Value, parse_number, tidy
 from nl2sql_kit.text.quoting import quote_name, quote_value
 from nl2sql_kit.text.spans import fold
@@ -68,8 +78,7 @@ class RangeTest:
 
     @property
     def _bound(self) -> Any:
-        # "After May" starts once May has ended; "at most May" includes all of it.
-        return self.last if self.operator in (Operator.GREATER, Operator.AT_MOST) else self.first
+        return self.last if self.operator in BOUNDS_AT_END else self.first
 
     def sql(self) -> str:
         if self.operator in ORDERINGS or self.first == self.last:
@@ -210,6 +219,8 @@ def _bind_value(column: Column, operator: Operator, value: Value) -> TextTest | 
         if column.has_ambiguous_dates and fold(test.text) not in column.spellings:
             raise _ambiguous_dates(column)
         return test
+    if (decade := parse_decade(str(value))) and column.holds_years:
+        return RangeTest(column, operator, decade, decade + 9)
     ordered_sql(column)
     number = parse_number(value, column.decimal_mark)
     if number is None:

@@ -17,9 +17,11 @@ from nl2sql_kit.sql.query import (
 from nl2sql_kit.sql.writing import part_of
 from nl2sql_kit.tables.column import Column
 from nl2sql_kit.tables.views import ROWS
+from nl2sql_kit.text.dates import parse_decade
 
 _AGGREGATES = {Aggregate.MAX: "highest", Aggregate.MIN: "lowest", Aggregate.SUM: "total", Aggregate.AVG: "average"}
 _AGGREGATES_IN_TIME = {Aggregate.MAX: "latest", Aggregate.MIN: "earliest"}
+_EQUALITIES = (Operator.EQUAL, Operator.NOT_EQUAL)
 _OPERATORS = {
     Operator.EQUAL: "is",
     Operator.NOT_EQUAL: "is not",
@@ -101,7 +103,9 @@ def _condition(condition: Condition, columns: Sequence[Column]) -> str:
         return f"{column.name} {verb} the {_aggregate(value.aggregate, column)} of all rows"
     if isinstance(value, OtherColumn):
         return f"{column.name} {verb} {columns[value.column].name}"
-    if column.holds_dates and operator in (Operator.EQUAL, Operator.NOT_EQUAL) and str(value).count("-") < 2:
+    if parse_decade(str(value)) and operator in _EQUALITIES and (column.kind == "date" or column.holds_years):
+        return f"{column.name} {verb} in the {value}"
+    if column.holds_dates and operator in _EQUALITIES and str(value).count("-") < 2:
         return f"{column.name} {verb} in {value}"
     is_text = column.kind == "text" and not _is_time(column)
     return f'{column.name} {verb} "{value}"' if is_text else f"{column.name} {verb} {value}"

@@ -48,6 +48,8 @@ WIKISQL_OPERATORS = (Operator.EQUAL, Operator.GREATER, Operator.LESS)
 USABLE_OPERATORS = tuple(operator for operator in Operator if operator != Operator.PLACEHOLDER)
 LOWER_BOUNDS = (Operator.GREATER, Operator.AT_LEAST)
 UPPER_BOUNDS = (Operator.LESS, Operator.AT_MOST)
+# "After May" starts once May has ended, and "up to May" includes all of it.
+BOUNDS_AT_END = (Operator.GREATER, Operator.AT_MOST)
 ORDERINGS = LOWER_BOUNDS + UPPER_BOUNDS
 COMPARISONS = (Operator.EQUAL, *ORDERINGS, Operator.NOT_EQUAL)
 PATTERNS = (Operator.CONTAINS, Operator.STARTS_WITH, Operator.ENDS_WITH, Operator.LACKS)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from nl2sql_kit.sql.conditions import read_period
 from nl2sql_kit.sql.engine import engine_for
 from nl2sql_kit.sql.query import (
     MAX_CONDITIONS,
@@ -24,10 +25,11 @@ from nl2sql_kit.sql.query import (
     Term,
 )
 from nl2sql_kit.sql.writing import DATE_FORMATS
+from nl2sql_kit.tables.column import Column
 from nl2sql_kit.tables.database import sql_name
 from nl2sql_kit.tables.table import Table
 from nl2sql_kit.tables.views import ROWS
-from nl2sql_kit.text.dates import Period
+from nl2sql_kit.text.dates import Period, parse_decade
 from nl2sql_kit.text.numbers import parse_number, tidy
 from nl2sql_kit.text.periods import period_name
 
@@ -187,23 +189,24 @@ class _Translator:
         number = parse_number(value) if self.columns[column].kind == "number" else None
         return str(value) if number is None else tidy(number)
 
-    def _tests(self, node: exp.Expr) -> Tests:
+    def _tests(self, node: exp.Expr, *, as_one: bool = False) -> Tests:
+        """`as_one` is for a place where the language has no room for a range's two conditions."""
         node = node.unnest()
         if isinstance(node, exp.And):
             return self._tests(node.this) + self._tests(node.expression)
         if isinstance(node, exp.Or):
-            sides = self._tests(node.this) + self._tests(node.expression)
+            sides = self._tests(node.this, as_one=True) + self._tests(node.expression, as_one=True)
             if len(sides) > 2:
                 raise Beyond("a mix of AND and OR")
             return [sides[0] + sides[1]]
         if isinstance(node, exp.Not) or node.args.get("negate"):
-            tests = self._tests(node.this) if isinstance(node, exp.Not) else self._test(node)
+            tests = self._tests(node.this, as_one=True) if isinstance(node, exp.Not) else self._test(node, as_one=True)
             if len(tests) > 1 or any(each.operator not in _OPPOSITES for each in tests[0]):
                 raise Beyond("a negated range or pattern")
             return [[each._replace(operator=_OPPOSITES[each.operator])] for each in tests[0]]
-        return self._test(node)
+        return self._test(node, as_one=as_one)
 
-    def _test(self, node: exp.Expr) -> Tests:
+    def _test(self, node: exp.Expr, *, as_one: bool) -> Tests:
         if not isinstance(node, exp.Predicate) or node.args.get("query") or isinstance(node, exp.Exists):
             raise Beyond("a subquery" if node.find(exp.Select) else "arithmetic or a function")
         column = self._column(node.this)
@@ -217,12 +220,23 @@ class _Translator:
             low, high = (self._operand(node.args[bound], column) for bound in ("low", "high"))
             if self.columns[column].kind == "date" and (name := period_name(Period(str(low), str(high)))):
                 return [[Condition(column, Operator.EQUAL, name)]]
+            if as_one and (name := _decade_name(self.columns[column], low, high)):
+                return [[Condition(column, Operator.EQUAL, name)]]
             return [[Condition(column, Operator.AT_LEAST, low)], [Condition(column, Operator.AT_MOST, high)]]
         if isinstance(node, exp.Like):
             parts = re.fullmatch("(%?)([^%_]+)(%?)", str(self._literal(node.expression)))
             if parts:
                 return [[Condition(column, _PATTERNS.get((parts[1], parts[3]), Operator.EQUAL), parts[2])]]
         raise Beyond("a rare test or pattern")
+
+
+def _decade_name(column: Column, low: Operand, high: Operand) -> str | None:
+    name = f"{str(low)[:4]}s"
+    if not (first := parse_decade(name)):
+        return None
+    if column.kind == "date":
+        return name if (low, high) == read_period(column, name) else None
+    return name if column.holds_years and (low, high) == (first, first + 9) else None
 
 
 def _with_tests(query: Query, tests: Tests) -> Query:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -131,6 +131,15 @@ class Column:
     def holds_dates(self) -> bool:
         """Also where `kind` is text, because the order of day and month is unknown."""
         return self.kind == "date" or self.has_ambiguous_dates
+
+    @cached_property
+    def holds_years(self) -> bool:
+        """Whether its numbers could be years. The median is judged, since 0 or 9999 may stand for an unknown one."""
+        if self.kind != "number":
+            return False
+        numbers: Any = self.comparable
+        known = numbers[~np.isnan(numbers)]
+        return bool(len(known) and (known == known.round()).all() and 1000 <= np.median(known) < 2200)
 
     @cached_property
     def date_order(self) -> DateOrder | None:

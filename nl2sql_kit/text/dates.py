@@ -26,6 +26,8 @@ _FORMS = [
 ]
 _NUMERIC = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)")
 _FULL_YEAR = r"1[5-9]\d\d|2[01]\d\d"
+DECADE_YEAR = r"(?:1\d|2[01])\d0"
+_DECADE = re.compile(rf"({DECADE_YEAR})['’]?s", re.IGNORECASE)
 _MONTH_OR_YEAR = re.compile(
     rf"(?:(?P<name>[a-z]+)\.?,? (?:of )?)?(?P<year>{_FULL_YEAR})(?:-(?P<number>0[1-9]|1[0-2]))?"
 )
@@ -116,12 +118,20 @@ def parse_month(text: str) -> str | None:
     return WrittenDate(match["year"], match["month"], "1", "", None).iso(_USUAL) if match else None
 
 
+def parse_decade(text: str) -> int | None:
+    """The first year of a decade such as "1980s"."""
+    match = _DECADE.fullmatch(text.strip())
+    return int(match[1]) if match else None
+
+
 def parse_period(text: str, order: DateOrder, calendar: Calendar = _USUAL) -> Period | None:
-    """A day, a month ("May 2011"), a calendar quarter or half ("Q1 2011") or a year."""
+    """A day, a month ("May 2011"), a calendar quarter or half ("Q1 2011"), a year or a decade."""
     if (written := split_date(text, order)) and (day := written.iso(calendar)):
         is_midnight = written.offset is not None and " " not in day  # an instant, and not the whole day
         return Period(day, f"{day} 00:00:00" if is_midnight else day)
     text = text.lower().strip()
+    if first := parse_decade(text):
+        return Period(f"{first}-01-01", f"{first + 9}-12-31")
     if day := parse_month(text):
         return _months(day[:4], int(day[5:7]), int(day[5:7]))
     if match := next(filter(None, (form.fullmatch(text) for form in _PARTS_OF_YEARS)), None):

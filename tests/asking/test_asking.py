@@ -51,6 +51,12 @@ FILMS = Table(
         ["Quiet Orchard", "True", 0, "Y", "No", 89, 1, 3],
     ],
 )
+RECORDS = Table(
+    "albums",
+    ["Album", "Year"],
+    ["text", "real"],
+    [["First Light", 1979], ["Low Tide", 1980], ["Glass Road", 1989], ["Far Shore", 1990], ["Encore", 2003]],
+)
 BILLS = Table(
     "bills",
     ["Client", "Issued", "Amount", "Paid", "Size"],
@@ -90,6 +96,9 @@ COUNTRIES = Table(
         (BILLS, "What is the total amount in Q1 2024?", [300]),
         (BILLS, "What is the total amount in March 2024?", [200]),
         (FIRMS, "Which firms were founded after 2015?", ["Second Best"]),
+        (RECORDS, "Which albums are from the 1980s?", ["Low Tide", "Glass Road"]),
+        (RECORDS, "How many albums came out in the eighties?", [2]),
+        (RECORDS, "Which albums are from before the 80s?", ["First Light"]),
         (BILLS, "What is the total amount in Q1?", [300]),
         (BILLS, "What is the amount on 1 April?", [400]),
         (SHOP, "Which product has a discount over 10%?", ["Desk"]),

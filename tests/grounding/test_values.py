@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nl2sql_kit import Operator, QueryError, Table
-from nl2sql_kit.grounding import Ambiguous, Grounder
+from nl2sql_kit.errors import Ambiguous
+from nl2sql_kit.grounding import Grounder
 from nl2sql_kit.text.spans import Span, word_spans
 
 EQUAL, GREATER, AT_MOST = Operator.EQUAL, Operator.GREATER, Operator.AT_MOST
@@ -73,6 +74,15 @@ def test_a_number_is_read_in_its_columns_terms(header, cells, marked, number):
         (TWO_YEARS, "in [December]", EQUAL, "2023-12"),
         (TWO_YEARS, "from [December] to February 2024", Operator.AT_LEAST, "2023-12-01"),
         (TWO_YEARS, "from December 2023 to [February]", AT_MOST, "2024-02-29"),
+        ([1979, 2003], "since the [1980s]", Operator.AT_LEAST, 1980),
+        ([1979, 2003], "after the [1980]'s", GREATER, 1989),
+        ([1979, 2003], "before the [Nineties]", Operator.LESS, 1990),
+        ([1979, 2003], "not in the '[00s]", Operator.NOT_EQUAL, "2000s"),
+        ([0, 1871, 1889], "up to the [80s]", AT_MOST, 1889),
+        (["1979-05-01", "2003-03-04"], "up to the [80s]", AT_MOST, "1989-12-31"),
+        ([35, 72], "the over [60s]", GREATER, 60),
+        ([1200.5, 1900], "within [30s]", AT_MOST, 30),
+        (["1970s", "1980s"], "in the [1980s]", EQUAL, "1980s"),
         (["01:00", "16:30"], "between [2] and 4pm", Operator.AT_LEAST, "14:00"),
         (["01:00", "16:30"], "before [midnight]", Operator.LESS, "23:59:59"),
         (["09:00", "16:30"], "after [2pm]", GREATER, "14:00"),
@@ -94,6 +104,7 @@ def test_dates_times_and_cells(cells, marked, operator, value):
         ("Duration", [90], "over [2] hours", GREATER, "states no unit"),
         ("Runtime (min)", [90], "over [2] hours", GREATER, "was read as 120"),
         ("Day", ONE_YEAR, "in [July]", EQUAL, '"July" was read as July 2024.'),
+        ("Built", [1984], "in the [80s]", EQUAL, '"80s" was read as 1980 to 1989.'),
         ("Firm", ["Müller AG"], "of [Hans Müller]", EQUAL, '"Hans Müller" is not in'),
         ("Grade", ["A+", "B"], "grade [A-]", EQUAL, '"A-" is not in'),
         ("Sector", ["Steel", "Paper, Steel"], "in [Steel]", EQUAL, '"Paper, Steel"'),
@@ -108,6 +119,8 @@ def test_what_is_not_obvious_is_said(header, cells, marked, operator, note):
     [
         ("Day", TWO_YEARS, "in [May]", "has no year"),
         ("Day", ONE_YEAR, "on [03/04/2024]", "day or the month first"),
+        ("Built", [1925, 2021], "in the [20s]", "has no century"),
+        ("Built", [1805, 1850], "in the [1800s]", "ten years or a hundred"),
         ("Firm", ["Nord Paper", "Nord Steel"], "of [Nord]", '"Nord Paper", "Nord Steel"'),
         ("Discount (%)", [0.05, 0.25], "at [10%]", "0.5% or 50%"),
     ],
@@ -118,14 +131,16 @@ def test_what_only_the_person_can_settle(header, cells, marked, message):
 
 
 WORDS = "7 -3 2012 May 31 to and Q1 9pm 25:70 1e999 k hours a half İ ' 02/30/2020 Feb % million 0000".split()
+WORDS += ["00s", "2190s", "1000s", "fıftıes", "٨0s"]
 
 
 @given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=6), st.data())
 def test_any_words_are_grounded_or_refused(words, data):
     question = " ".join(words)
-    table = Table("t", ["a (min)", "b", "c", "d"], ["real", "text", "text", "text"], [[1, "2024-01-01", "09:00", "x"]])
+    row = [1, "2024-01-01", "09:00", "x", 1984]
+    table = Table("t", ["a (min)", "b", "c", "d", "e"], ["real", "text", "text", "text", "real"], [row])
     span = data.draw(st.sampled_from(word_spans(question)))
-    for column in range(4):
+    for column in range(len(row)):
         try:
             assert Grounder(question, table).ground(column, EQUAL, span).value != ""
         except QueryError as error:

@@ -189,3 +189,23 @@ def test_execute_joins_stored_tables_and_reads_a_csv_by_its_stem(cli, stored, pl
 )
 def test_results_are_compared_in_any_order_of_columns(found, expected, ordered, same):
     assert same_result(found, expected, ordered=ordered) == same
+
+
+@pytest.mark.parametrize(
+    ("column", "bounds"), [("Year", "19{0}0 AND 19{0}9"), ("Day", "'19{0}0-01-01' AND '19{0}9-12-31'")]
+)
+@pytest.mark.parametrize(
+    ("where", "reading", "names"),
+    [
+        ("{0} NOT BETWEEN {2}", "is not in the 1980s", ["a", "b", "e"]),
+        ("{0} BETWEEN {1} OR {0} BETWEEN {2}", "is in the 1960s or", ["a", "c", "d"]),
+    ],
+)
+def test_a_decade_is_one_condition_where_two_would_not_fit(column, bounds, where, reading, names):
+    days = ["1965-06-01", "1979-12-31", "1980-01-01", "1989-12-31", "1990-01-01"]
+    rows = [[name, int(day[:4]), day] for name, day in zip("abcde", days, strict=True)]
+    table = Table("t", ["Name", "Year", "Day"], ["text", "real", "text"], [*rows, ["f", None, None]])
+    text = f"SELECT Name FROM t WHERE {where.format(column, bounds.format(6), bounds.format(8))}"
+    query = parse_sql(text, Database.of(table)).query
+    assert Engine(table).answer(query) == names
+    assert reading in in_plain_words(query, table.columns)
