@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from nl2sql_kit.errors import QueryError, closest_match
@@ -41,11 +41,10 @@ class Sandbox:
         self._connection.text_factory = lambda raw: raw.decode(errors="replace")
         given = {name.lower() for name in database.tables}
         stored = {name.lower(): kind for name, kind in self._connection.execute(_TABLES_STORED)}
-        # A view reads other tables, and SQLite does not tell it apart from a WITH clause of the same name.
-        has_view = any(stored.get(name) == "view" for name in given)
-        self._withheld = set() if has_view else stored.keys() - given
+        self._withheld = stored.keys() - given
         if self._withheld:
             self._withheld.add("sqlite_master")
+        self._views = [name for name in database.tables if self._withheld and stored.get(name.lower()) == "view"]
         self.notes: list[str] = []  # from the reading of the tables that were copied in
         self._partly_loaded: list[str] = []
         self._exact: dict[float, float] = {}
@@ -84,7 +83,9 @@ class Sandbox:
             self._partly_loaded.append(name)
 
     def _fetch(self, text: str) -> Result:
-        with self._guarded(), closing(self._connection.execute(text)) as cursor:
+        if self._views:
+            self._check_reach(text)
+        with self._guarded(set() if self._views else self._withheld), closing(self._connection.execute(text)) as cursor:
             if cursor.description is None:
                 raise QueryError("this is not a SELECT statement.")
             rows, characters = [], 0
@@ -95,11 +96,25 @@ class Sandbox:
                     raise QueryError("its result is too large. Add a LIMIT.")
             return Result([column[0] for column in cursor.description], rows)
 
+    def _check_reach(self, text: str) -> None:
+        """A view reads withheld tables, and SQLite does not tell it apart from a WITH clause of the same name.
+
+        So the text is first compiled with an empty table in each view's place.
+        """
+        try:
+            for name in map(quote_name, self._views):
+                self._connection.execute(f"CREATE TEMP TABLE {name} AS SELECT * FROM main.{name} LIMIT 0")
+            with self._guarded(self._withheld):
+                self._connection.execute(f"EXPLAIN {text}").close()
+        finally:
+            for name in map(quote_name, self._views):
+                self._connection.execute(f"DROP TABLE IF EXISTS temp.{name}")
+
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _guarded(self, withheld: set[str]) -> Iterator[None]:
         connection, deadline = self._connection, time.monotonic() + MAX_SECONDS
         # A read-only connection alone would still allow ATTACH and VACUUM INTO.
-        connection.set_authorizer(self._authorize)
+        connection.set_authorizer(partial(_authorize, withheld))
         connection.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_PER_CHECK)
         usual_length = connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_CELL_BYTES)
         try:
@@ -109,9 +124,10 @@ class Sandbox:
             connection.set_progress_handler(None, 0)
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_length)
 
-    def _authorize(self, action: int, table: str | None, *_: str | None) -> int:
-        is_withheld = action == sqlite3.SQLITE_READ and str(table).lower() in self._withheld
-        return sqlite3.SQLITE_OK if action in _READING and not is_withheld else sqlite3.SQLITE_DENY
+
+def _authorize(withheld: set[str], action: int, table: str | None, *_: str | None) -> int:
+    is_withheld = action == sqlite3.SQLITE_READ and str(table).lower() in withheld
+    return sqlite3.SQLITE_OK if action in _READING and not is_withheld else sqlite3.SQLITE_DENY
 
 
 def _cell(value: Any) -> Cell:

@@ -15,6 +15,7 @@ from nl2sql_kit.sql.parsing import parse_sql
 from nl2sql_kit.sql.plain_words import in_plain_words
 from nl2sql_kit.sql.sandbox import Sandbox
 from nl2sql_kit.tables.database import Database
+from nl2sql_kit.tables.readers.databases import open_database
 
 SALES = Table(
     "sales",
@@ -209,3 +210,26 @@ def test_a_decade_is_one_condition_where_two_would_not_fit(column, bounds, where
     query = parse_sql(text, Database.of(table)).query
     assert Engine(table).answer(query) == names
     assert reading in in_plain_words(query, table.columns)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT pay FROM staff",
+        "SELECT COUNT(*) FROM staff",
+        "SELECT * FROM payroll",
+        "WITH names AS (SELECT pay FROM staff) SELECT * FROM names",
+        "SELECT name FROM names WHERE name IN (SELECT name FROM main.staff WHERE pay > 1)",
+        "SELECT sql FROM sqlite_schema",
+    ],
+)
+def test_a_view_gives_away_nothing_that_it_hides(tmp_path, text):
+    with closing(sqlite3.connect(tmp_path / "firm.db")) as connection:
+        connection.executescript(
+            """CREATE TABLE staff (name TEXT, pay REAL); INSERT INTO staff VALUES ('Ana', 10), ('Bo', 20);
+            CREATE VIEW names AS SELECT name FROM staff WHERE pay < 15; CREATE VIEW payroll AS SELECT * FROM staff;"""
+        )
+    guarded = Sandbox(open_database(tmp_path / "firm.db", "names"))
+    with pytest.raises(QueryError, match="only SELECT from the tables that it is given"):
+        guarded.run(text)
+    assert guarded.run("SELECT name, COUNT(*) FROM Names").rows == [("Ana", 1)]
