@@ -59,7 +59,7 @@ class TransformerEncoder(Encoder):
         return self.lay_out(self.splitter.split(question), [self.splitter.ids(name) for name in table.header])
 
     def most_tokens(self, question: str, table: Table) -> int:
-        if not type(self).__module__.startswith("nl2sql_kit."):  # a plugin may lay out more
+        if not registry.is_ours(type(self)):  # a plugin may lay out more
             return super().most_tokens(question, table)
         headers = sum(len(self.splitter.ids(name)) + self._most_cell_pieces + 1 for name in table.header)
         return len(self.splitter.split(question).ids) + 2 + headers

@@ -18,6 +18,11 @@ from nl2sql_kit.system.plugin_files import plain_name
 Part = TypeVar("Part", bound=type)
 
 
+def is_ours(part: Any) -> bool:
+    """Whether a class or function is the toolkit's own, and not a plugin's."""
+    return str(part.__module__).startswith("nl2sql_kit.")
+
+
 class Registry:
     """Adds what catalogue lacks: clashes are refused, and a plugin is imported only when it is asked for."""
 
@@ -77,7 +82,7 @@ class Registry:
 
     def is_built_in(self, name: str) -> bool:
         part = self._registered().get(name)
-        return part is not None and part.__module__.startswith("nl2sql_kit.")
+        return part is not None and is_ours(part)
 
     def source(self, name: str) -> str:
         """A hash of the file that defines a plugin's part. Nothing for a built-in."""
