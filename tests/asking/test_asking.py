@@ -98,6 +98,8 @@ COUNTRIES = Table(
         (FIRMS, "Which firms were founded after 2015?", ["Second Best"]),
         (RECORDS, "Which albums are from the 1980s?", ["Low Tide", "Glass Road"]),
         (RECORDS, "How many albums came out in the eighties?", [2]),
+        (RECORDS, "Which albums came out since the 1990s?", ["Far Shore", "Encore"]),
+        (RECORDS, "Which albums are not from the 1980s?", ["First Light", "Far Shore", "Encore"]),
         (RECORDS, "Which albums are from before the 80s?", ["First Light"]),
         (BILLS, "What is the total amount in Q1?", [300]),
         (BILLS, "What is the amount on 1 April?", [400]),
@@ -109,12 +111,12 @@ COUNTRIES = Table(
         (FILMS, "How many films are unreleased?", [1]),
         (COUNTRIES, "Which countries have a population under 500,000?", ["Malta"]),
         (FILMS, "Which films have no awards?", ["Red Horizon"]),
-        (FILMS, "Which films won any awards?", ["Night Ferry", "Quiet Orchard"]),
+        (EVERYDAY / "squad.csv", "Which Blue Owls players scored any goals?", ["Bo Lind", "Ivy Brandt"]),
         (SHOP, "Which products have negative growth?", ["Lamp"]),
         (EVERYDAY / "inventory.csv", "Which items are sold out?", ["Masking tape"]),
         (EVERYDAY / "squad.csv", "How many players scored?", [8]),
         (EVERYDAY / "squad.csv", "How many goals did Ada score?", [17]),
-        (PLAYERS, "How many points did the Red Foxes score?", [9]),
+        (EVERYDAY / "squad.csv", "How many goals did the Red Foxes score?", [21]),
         (PLAYERS, "How many players have over 5 points?", [3]),
         (FIRMS, "What is the average staff in Turku?", [1272.5]),
         (FILMS, "What is the longest runtime?", [141]),
@@ -185,6 +187,18 @@ def test_a_hard_question_is_right_declined_or_unsure(assistant, cli, table, ques
         # Of whole rows, the columns that identify them will do.
         pair = (expected, found.rows) if answer.startswith("SELECT *") else (found.rows, expected)
         assert same_answer(*pair, ordered=False) and found.answer != ["Shipped"], found
+
+
+@pytest.mark.parametrize(
+    ("table", "question", "sql"),
+    [
+        (FILMS, "Which films won any awards?", '"Awards" > 0'),  # a count that looks like yes and no
+        (PLAYERS, "How many points did the Red Foxes score?", 'SUM("Points")'),
+    ],
+)
+def test_in_a_near_tie_the_right_reading_is_given_or_offered(assistant, table, question, sql):
+    found = assistant.ask(table, question)
+    assert any(sql in each.sql for each in (found, *found.alternatives)), found
 
 
 @pytest.mark.parametrize(
