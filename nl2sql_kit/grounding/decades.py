@@ -1,9 +1,7 @@
 """The decades in a question, and which years one is in a column's terms."""
 
 import re
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from nl2sql_kit.errors import Ambiguous
 from nl2sql_kit.tables.column import Column
@@ -34,14 +32,8 @@ def first_year(decade: Decade, written: str, cells: Column) -> int:
         if decade.number % _CENTURY == 0 and decade.number < 2000:
             raise Ambiguous(f'"{written}" could be ten years or a hundred. Write the first year and the last.')
         return decade.number
-    held = _decades_held(cells)
+    held = cells.decades
     fitting = [first for first in held if first % _CENTURY == decade.number]
     if len(fitting) > 1:
         raise Ambiguous(f'"{written}" has no century, and "{cells.name}" spans several. Write it as "{fitting[-1]}s".')
     return min(range(1000 + decade.number, 2200, _CENTURY), key=lambda first: min(abs(first - each) for each in held))
-
-
-def _decades_held(cells: Column) -> list[int]:
-    values: Any = cells.comparable
-    years = values[~np.isnan(values)] if cells.kind == "number" else values[values != ""].astype("U4")
-    return [int(first) for first in np.unique(years.astype(float) // 10 * 10)]

@@ -10,7 +10,7 @@ from nl2sql_kit.grounding.decades import Decade, find_decades, first_year
 from nl2sql_kit.grounding.moments import Moment, are_a_range, find_dates, find_times
 from nl2sql_kit.grounding.quantities import Quantity, find_quantities, scale_factor
 from nl2sql_kit.grounding.units import conversion
-from nl2sql_kit.sql.conditions import read_period
+from nl2sql_kit.sql.conditions import decade_ends, read_period
 from nl2sql_kit.sql.query import BOUNDS_AT_END, ORDERINGS, PATTERNS, UPPER_BOUNDS, Operator
 from nl2sql_kit.tables.cell_index import find_matches, index_for
 from nl2sql_kit.tables.column import Column
@@ -78,8 +78,8 @@ class Grounder:
 
     def decade_at(self, column: int, span: Span) -> Decade | None:
         """On a column of other numbers, "60s" is an age or some seconds."""
-        cells, decade = self.columns[column], _at(span, self.decades)
-        return decade if decade and (cells.kind == "date" or cells.holds_years) else None
+        decade = _at(span, self.decades)
+        return decade if decade and self.columns[column].tells_years else None
 
     def _decade(self, cells: Column, operator: Operator, decade: Decade) -> Grounded:
         written = decade.span.cut(self.question)
@@ -87,7 +87,7 @@ class Grounder:
         name, note = f"{first}s", f'"{written}" was read as {first} to {first + 9}.'
         if operator not in ORDERINGS:
             return Grounded(name, note)
-        start, end = read_period(cells, name) if cells.kind == "date" else (first, first + 9)
+        start, end = decade_ends(cells, first)
         return Grounded(end if operator in BOUNDS_AT_END else start, note)
 
     def _number(self, column: int, operator: Operator, span: Span) -> Grounded:

@@ -219,8 +219,8 @@ def _bind_value(column: Column, operator: Operator, value: Value) -> TextTest | 
         if column.has_ambiguous_dates and fold(test.text) not in column.spellings:
             raise _ambiguous_dates(column)
         return test
-    if (decade := parse_decade(str(value))) and column.holds_years:
-        return RangeTest(column, operator, decade, decade + 9)
+    if (decade := parse_decade(str(value))) and column.tells_years:
+        return RangeTest(column, operator, *decade_ends(column, decade))
     ordered_sql(column)
     number = parse_number(value, column.decimal_mark)
     if number is None:
@@ -263,6 +263,11 @@ def read_period(column: Column, text: str) -> Period:
     if len(set(readings.values())) > 1:
         raise QueryError(f'"{text}" could have the day or the month first. Write it as 2011-05-03, or pass --dates.')
     return next(iter(readings.values()))
+
+
+def decade_ends(column: Column, first_year: int) -> tuple[Value, Value]:
+    """A decade's first and last day on a column of dates, and otherwise its first and last year."""
+    return read_period(column, f"{first_year}s") if column.kind == "date" else (first_year, first_year + 9)
 
 
 def _ambiguous_dates(column: Column) -> QueryError:

@@ -103,7 +103,7 @@ def _condition(condition: Condition, columns: Sequence[Column]) -> str:
         return f"{column.name} {verb} the {_aggregate(value.aggregate, column)} of all rows"
     if isinstance(value, OtherColumn):
         return f"{column.name} {verb} {columns[value.column].name}"
-    if parse_decade(str(value)) and operator in _EQUALITIES and (column.kind == "date" or column.holds_years):
+    if parse_decade(str(value)) and operator in _EQUALITIES and column.tells_years:
         return f"{column.name} {verb} in the {value}"
     if column.holds_dates and operator in _EQUALITIES and str(value).count("-") < 2:
         return f"{column.name} {verb} in {value}"

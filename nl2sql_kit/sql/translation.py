@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from nl2sql_kit.sql.conditions import read_period
+from nl2sql_kit.sql.conditions import decade_ends
 from nl2sql_kit.sql.engine import engine_for
 from nl2sql_kit.sql.query import (
     MAX_CONDITIONS,
@@ -232,11 +232,8 @@ class _Translator:
 
 def _decade_name(column: Column, low: Operand, high: Operand) -> str | None:
     name = f"{str(low)[:4]}s"
-    if not (first := parse_decade(name)):
-        return None
-    if column.kind == "date":
-        return name if (low, high) == read_period(column, name) else None
-    return name if column.holds_years and (low, high) == (first, first + 9) else None
+    first = parse_decade(name)
+    return name if first and column.tells_years and (low, high) == decade_ends(column, first) else None
 
 
 def _with_tests(query: Query, tests: Tests) -> Query:

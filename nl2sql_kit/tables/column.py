@@ -133,13 +133,20 @@ class Column:
         return self.kind == "date" or self.has_ambiguous_dates
 
     @cached_property
-    def holds_years(self) -> bool:
-        """Whether its numbers could be years. The median is judged, since 0 or 9999 may stand for an unknown one."""
+    def tells_years(self) -> bool:
+        """Whether it holds dates, or numbers that could be years. Their median is judged: 0 may stand for unknown."""
         if self.kind != "number":
-            return False
+            return self.kind == "date"
         numbers: Any = self.comparable
         known = numbers[~np.isnan(numbers)]
         return bool(len(known) and (known == known.round()).all() and 1000 <= np.median(known) < 2200)
+
+    @cached_property
+    def decades(self) -> list[int]:
+        """The first year of each decade in which it has a cell, in order. Only if it `tells_years`."""
+        values: Any = self.comparable
+        years = values[~np.isnan(values)] if self.kind == "number" else values[values != ""].astype("U4")
+        return [int(first) for first in np.unique(years.astype(float) // 10 * 10)]
 
     @cached_property
     def date_order(self) -> DateOrder | None:
